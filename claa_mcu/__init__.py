@@ -1,0 +1,1 @@
+"""Adaptive int8 neural networks on microcontrollers."""

@@ -1,0 +1,1 @@
+"""The immutable graph of a model, and the one reader of `.tflite` files."""

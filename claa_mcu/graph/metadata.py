@@ -1,0 +1,48 @@
+"""What travels in a `.tflite` file's metadata beside the network."""
+
+import json
+from dataclasses import asdict, dataclass
+
+from claa_mcu.errors import ClaaError
+
+METADATA_NAME = "claa_mcu"
+FORMAT = 1
+Q7_8_ONE = 256
+# An adaptive model's interface: input 1 is the threshold; output 1 holds a flag for each gate that ran.
+THRESHOLD_INPUT = 1
+PATH_OUTPUT = 1
+
+
+def threshold_to_q7_8(tau: float) -> int:
+    """The value of the threshold input for a real threshold."""
+    if not -128 <= tau <= 127:
+        raise ClaaError(f"the threshold {tau} does not fit Q7.8; gates give 0 to 1, so choose one in that range")
+    return round(tau * Q7_8_ONE)
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """Names and defaults. Other people's models have none, and get the empty value."""
+
+    class_names: tuple[str, ...] = ()
+    gate_names: tuple[str, ...] = ()
+    tau: float | None = None
+    dataset: str | None = None
+
+    def to_bytes(self) -> bytes:
+        return json.dumps({"format": FORMAT, **asdict(self)}).encode()
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Metadata":
+        try:
+            fields = json.loads(stored)
+            if fields["format"] > FORMAT:
+                raise ClaaError("the model was written by a newer claa-mcu; upgrade claa-mcu to read it")
+            return cls(
+                class_names=tuple(map(str, fields["class_names"])),
+                gate_names=tuple(map(str, fields["gate_names"])),
+                tau=None if fields["tau"] is None else float(fields["tau"]),
+                dataset=None if fields["dataset"] is None else str(fields["dataset"]),
+            )
+        except (ValueError, KeyError, TypeError) as error:
+            raise ClaaError(f"the model's {METADATA_NAME} metadata is damaged; export the model again") from error
