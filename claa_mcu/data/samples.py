@@ -1,0 +1,24 @@
+"""One split of a data set, in memory."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Split = Literal["train", "test"]
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """`inputs` has the sample axis first; images are uint8 NHWC. `labels` are class indices, where there are any."""
+
+    inputs: NDArray[Any]
+    labels: NDArray[np.int64] | None = None
+    class_names: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def take(self, which: slice | NDArray[np.integer]) -> "Samples":
+        return replace(self, inputs=self.inputs[which], labels=None if self.labels is None else self.labels[which])
