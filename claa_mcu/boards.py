@@ -1,0 +1,159 @@
+"""Boards are data: one TOML file says what the core, the memories, the pins and the probe are."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from claa_mcu.errors import ClaaError
+from claa_mcu.resources import BOARDS
+from claa_mcu.toolchain.cores import CORES, Core
+
+FORMAT = 1
+DEFAULT_BOARD = "stm32f746zg"
+
+Address = Annotated[int, Meta(ge=0, lt=1 << 32, multiple_of=1024)]
+Size = Annotated[int, Meta(gt=0, lt=1 << 31)]
+Pin = Annotated[str, Meta(pattern=r"^P[A-K](1[0-5]|[0-9])\Z")]
+
+
+class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Memory(_Table, frozen=True, kw_only=True):
+    flash_start: Address
+    flash_bytes: Size
+    ram_start: Address
+    ram_bytes: Size
+    # How much of the start of RAM is tightly coupled to the core.
+    fast_ram_bytes: Annotated[int, Meta(ge=0)] = 0
+    stack_bytes: Annotated[int, Meta(ge=1024, multiple_of=32)] = 2304
+    # A second view of the flash that is faster for sequential reads.
+    flash_stream_start: Address | None = None
+
+    def __post_init__(self) -> None:
+        if max(self.fast_ram_bytes, self.stack_bytes) > self.ram_bytes:
+            raise ValueError("fast_ram_bytes and stack_bytes are parts of ram_bytes, and cannot be larger")
+
+
+class Firmware(_Table, frozen=True, kw_only=True):
+    """What the measuring firmware needs to know of an STM32 board."""
+
+    family: Literal["stm32f4", "stm32f7"]
+    oscillator_hz: Annotated[int, Meta(ge=4_000_000, le=26_000_000, multiple_of=1_000_000)]
+    oscillator: Literal["clock", "crystal"]
+    usart: Literal[1, 2, 3, 6]
+    baud: Annotated[int, Meta(ge=9600, le=2_000_000)]
+    tx_pin: Pin
+    rx_pin: Pin
+    scl_pin: Pin
+    sda_pin: Pin
+    marker_pin: Pin
+
+    def __post_init__(self) -> None:
+        if len({self.tx_pin, self.rx_pin, self.scl_pin, self.sda_pin, self.marker_pin}) < 5:
+            raise ValueError("one pin is given two jobs")
+
+
+class Probe(_Table, frozen=True, kw_only=True):
+    target: str
+    # DEV_ID in the chip's DBGMCU_IDCODE register.
+    device_id: Annotated[int, Meta(ge=0, le=0xFFF)]
+
+
+class Power(_Table, frozen=True, kw_only=True):
+    """The data sheet's typical draw, from which the emulator estimates energy."""
+
+    volts: Annotated[float, Meta(gt=0, le=30)]
+    milliamps: Annotated[float, Meta(gt=0, le=10_000)]
+
+
+class Board(_Table, frozen=True, kw_only=True):
+    """With `firmware`, a board to flash and measure; with `memory` alone, a library target; else a Linux computer."""
+
+    format: int
+    name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*\Z")]
+    description: str = ""
+    core: str
+    clock_hz: Annotated[int, Meta(gt=0)]
+    memory: Memory | None = None
+    firmware: Firmware | None = None
+    probe: Probe | None = None
+    power: Power | None = None
+
+    def __post_init__(self) -> None:
+        if self.memory and self.core not in CORES:
+            raise ValueError(f"the core {self.core!r} is none of {', '.join(CORES)}")
+        if not self.memory and (self.core in CORES or self.firmware):
+            raise ValueError("a microcontroller needs a [memory] table")
+        if self.firmware:
+            core, top_mhz = {"stm32f4": ("cortex-m4", 180), "stm32f7": ("cortex-m7", 216)}[self.firmware.family]
+            if self.core != core:
+                raise ValueError(f"the core of an {self.firmware.family} is {core}")
+            if self.clock_hz % 4_000_000 or not 52 <= self.clock_hz // 1_000_000 <= top_mhz:
+                raise ValueError(f"clock_hz must be a multiple of 4 MHz from 52 to {top_mhz} MHz")
+
+    @property
+    def runs_linux(self) -> bool:
+        return self.memory is None
+
+    @property
+    def banks(self) -> Memory:
+        if self.memory is None:
+            raise ClaaError(f"{self.name} runs the .tflite file in LiteRT and takes no C; choose a microcontroller")
+        return self.memory
+
+    @property
+    def processor(self) -> Core:
+        return CORES[self.core]
+
+    @property
+    def has_dsp(self) -> bool:
+        return self.processor.has_dsp
+
+    @property
+    def is_modelled(self) -> bool:
+        return not self.runs_linux and self.processor.is_modelled
+
+    @property
+    def flash_bytes(self) -> int:
+        return self.banks.flash_bytes
+
+    @property
+    def ram_bytes(self) -> int:
+        return self.banks.ram_bytes
+
+    @property
+    def fast_ram_bytes(self) -> int:
+        return self.banks.fast_ram_bytes
+
+    @property
+    def stack_bytes(self) -> int:
+        return self.banks.stack_bytes
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def bundled_boards() -> list[Board]:
+    return [load_board(path) for path in sorted(BOARDS.glob("*.toml"))]
+
+
+def load_board(name_or_path: str | Path = DEFAULT_BOARD) -> Board:
+    """A bundled board by its name, or any board by the path of its TOML file."""
+    bundled = {path.stem: path for path in sorted(BOARDS.glob("*.toml"))}
+    path = bundled.get(str(name_or_path).lower(), Path(name_or_path))
+    if not path.is_file():
+        raise ClaaError(f"there is no board {name_or_path}; give a TOML file or one of {', '.join(bundled)}")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if msgspec.toml.decode(text, type=_Versioned).format > FORMAT:
+            raise ClaaError(f"{path} was written for a newer claa-mcu; upgrade claa-mcu to read it")
+        return msgspec.toml.decode(text, type=Board)
+    except UnicodeDecodeError as error:
+        raise ClaaError(f"{path} is not UTF-8 text; save it as UTF-8, as TOML requires") from error
+    except msgspec.DecodeError as error:
+        raise ClaaError(f"{path}: {error}. `claa-mcu boards {DEFAULT_BOARD}` prints a file to start from") from error

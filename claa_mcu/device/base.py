@@ -1,0 +1,38 @@
+"""The one interface behind which a board, the emulator and LiteRT run a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from claa_mcu.graph.ir import Array
+
+
+@dataclass(frozen=True)
+class Inference:
+    """What one run gave. A device leaves out what it cannot tell."""
+
+    outputs: tuple[Array, ...]
+    cycles: int | None = None
+    stack_bytes: int | None = None
+    # Wall-clock time, from a device that has no cycle counter.
+    seconds: float | None = None
+    # From a profiling build, in the order of the library's layers.
+    layer_cycles: tuple[int, ...] | None = None
+
+
+class Device(ABC):
+    """Runs one model. Use it in a `with` block, so that a port is given back."""
+
+    @abstractmethod
+    def run(self, inputs: Sequence[Array]) -> Inference:
+        """Run once. Inputs and outputs have the order, type and shape that the model declares."""
+
+    def close(self) -> None:  # noqa: B027 - most devices hold nothing
+        """Give back whatever the device holds."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
