@@ -1,0 +1,1 @@
+"""From a graph to a static, heap-free C library. `driver` lists the stages."""
