@@ -1,0 +1,97 @@
+"""A model's library and the bench firmware, written out as sources and linked into one ELF file."""
+
+import hashlib
+import tempfile
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from claa_mcu.boards import Board
+from claa_mcu.compiler.library import Library
+from claa_mcu.compiler.options import Target
+from claa_mcu.resources import FIRMWARE, render
+from claa_mcu.toolchain.compilers import Compiler, CompilerName, find_compiler
+
+BUILD_ID_BYTES = 16
+# Upper bounds on what the firmware takes for itself, beside the stack. A test holds them to the linked sizes.
+FIRMWARE_FLASH_BYTES = 8192
+FIRMWARE_RAM_BYTES = 96
+
+_OUR_FLAGS = ("-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror")
+
+
+def room_for_model(board: Board) -> Target:
+    """What the stack and the firmware leave."""
+    return Target(
+        has_dsp=board.has_dsp,
+        ram_bytes=board.ram_bytes - board.stack_bytes - FIRMWARE_RAM_BYTES,
+        fast_ram_bytes=max(0, board.fast_ram_bytes - board.stack_bytes),
+        flash_bytes=board.flash_bytes - FIRMWARE_FLASH_BYTES,
+    )
+
+
+def elf_name(board: Board) -> str:
+    """A library target's ELF has no start-up code, so it is not called firmware."""
+    return "firmware.elf" if board.firmware else "library.elf"
+
+
+def link_firmware(library: Library, board: Board, folder: Path, compiler: CompilerName = "zig") -> Path:
+    """Write every source into `folder`, link them there, and return the ELF file."""
+    tool = find_compiler(compiler, board.processor)
+    entry = "Reset_Handler" if board.firmware else "library_entry"
+    sources = {**library.files, **_firmware_sources(board)}
+    sources["firmware/link.ld"] = render(
+        "firmware/link.ld.j2", board=board, memory=board.banks, name=library.name, entry=entry
+    )
+    sources["firmware/binding.c"] = render(
+        "firmware/binding.c.j2",
+        name=library.name,
+        build_id=_build_id(sources, library, compiler),
+        has_firmware=bool(board.firmware),
+    )
+    for name, text in sources.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8", newline="\n")
+
+    flags = ["-I.", "-Ifirmware", "-Ifirmware/libc"]
+    flags += [f"-Ifirmware/{board.firmware.family}"] if board.firmware else []
+    flags += [argument for path in library.include_dirs for argument in ("-isystem", str(path.resolve()))]
+    if board.banks.flash_stream_start is not None:
+        flags.append(f"-DCLAA_FLASH_STREAM_OFFSET=({board.banks.flash_stream_start - board.banks.flash_start})")
+    with tempfile.TemporaryDirectory() as scratch:
+        objects = _compile_external(library, tool, flags, folder, Path(scratch))
+        ours = [name for name in sources if name.endswith(".c")]
+        link = ["-Wl,-T,firmware/link.ld", f"-Wl,-e,{entry}", "-Wl,--gc-sections", *tool.link_flags]
+        tool.run([*_OUR_FLAGS, *flags, *ours, *objects, *link, "-o", elf_name(board)], folder)
+    return folder / elf_name(board)
+
+
+def _firmware_sources(board: Board) -> dict[str, str]:
+    parts = ("bench", "core", "stm32", board.firmware.family) if board.firmware else ()
+    paths = {FIRMWARE / "bench" / "binding.h"}
+    paths.update(path for part in ("libc", *parts) for path in (FIRMWARE / part).glob("*.[ch]"))
+    sources = {
+        f"firmware/{path.relative_to(FIRMWARE).as_posix()}": path.read_text(encoding="utf-8") for path in sorted(paths)
+    }
+    if board.firmware:
+        sources["firmware/board_config.h"] = render("firmware/board_config.h.j2", board=board, firmware=board.firmware)
+    return sources
+
+
+def _build_id(sources: Mapping[str, str], library: Library, compiler: CompilerName) -> bytes:
+    digest = hashlib.sha256(repr((sorted(sources.items()), compiler)).encode())
+    for path in library.external_sources:
+        digest.update(path.read_bytes())
+    return digest.digest()[:BUILD_ID_BYTES]
+
+
+def _compile_external(library: Library, tool: Compiler, flags: list[str], folder: Path, scratch: Path) -> list[str]:
+    """Other people's code gets the compiler's fastest level and none of our warnings."""
+
+    def compile_one(index: int, source: Path) -> str:
+        target = str(scratch / f"{index}.o")
+        tool.run([tool.fastest, "-w", *flags, "-c", str(source.resolve()), "-o", target], folder)
+        return target
+
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(compile_one, range(len(library.external_sources)), library.external_sources))

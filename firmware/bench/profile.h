@@ -1,0 +1,11 @@
+/* Per-layer cycles. Only a profiling build has any layers here. */
+#ifndef CLAA_PROFILE_H
+#define CLAA_PROFILE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+void profile_begin(void);
+const uint32_t *profile_cycles(size_t *bytes);
+
+#endif

@@ -1,0 +1,75 @@
+/* From reset to the request loop, and from a fault to a report. */
+#include <string.h>
+
+#include "../bench/binding.h"
+#include "../bench/hardware.h"
+#include "cortex_m.h"
+
+/* From the linker script. */
+extern uint8_t stack_bottom[], stack_top[], ram_end[];
+extern uint8_t data_load[], data_start[], data_end[], arena_start[], arena_end[], bss_start[], bss_end[];
+
+void Reset_Handler(void);
+static void fault_handler(void);
+
+__attribute__((section(".vectors"), used)) static const struct {
+    void *stack;
+    void (*handlers[15])(void);
+} vectors = {
+    stack_top,
+    {Reset_Handler, fault_handler, fault_handler, fault_handler, fault_handler, fault_handler, 0, 0, 0, 0,
+     fault_handler, fault_handler, 0, fault_handler, on_tick},
+};
+
+/* Apart from Reset_Handler, since the compiler may use floating-point registers anywhere in here. */
+__attribute__((noinline, noreturn)) static void start(void)
+{
+    memcpy(data_start, data_load, (size_t)(data_end - data_start));
+    memset(arena_start, 0, (size_t)(arena_end - arena_start));
+    memset(bss_start, 0, (size_t)(bss_end - bss_start));
+    cycles_start();
+    board_start();
+    bench_start();
+    for (;;) {
+        bench_serve_one();
+    }
+}
+
+void Reset_Handler(void)
+{
+    SCB_CPACR |= 0xFu << 20; /* full access to the FPU */
+    SCB_VTOR = (uint32_t)&vectors;
+    barrier();
+    start();
+}
+
+uint8_t *spare_ram(size_t *bytes)
+{
+    *bytes = (size_t)(ram_end - bss_end);
+    return bss_end;
+}
+
+__attribute__((used, noreturn)) static void report_fault(uint32_t pc)
+{
+    const uint32_t status = SCB_CFSR;
+    on_fault(pc, status, status & SCB_CFSR_MMARVALID ? SCB_MMFAR : SCB_BFAR);
+    barrier();
+    SCB_AIRCR = 0x05FA0000 | SCB_AIRCR_SYSRESETREQ;
+    for (;;) {
+    }
+}
+
+/* Takes the faulting address from the exception frame, or 0 if the stack has overflowed and there is no frame.
+ * The report then runs on an empty stack. */
+__attribute__((naked)) static void fault_handler(void)
+{
+    __asm__ volatile("movs r0, #0\n\t"
+                     "ldr r1, =stack_bottom\n\t"
+                     "cmp sp, r1\n\t"
+                     "it hs\n\t"
+                     "ldrhs r0, [sp, #24]\n\t"
+                     "ldr r1, =stack_top\n\t"
+                     "mov sp, r1\n\t"
+                     "b report_fault\n\t"
+                     ".ltorg");
+}

@@ -1,0 +1,1 @@
+/* CMSIS-NN includes <stdlib.h>, and its integer kernels need nothing from it. */

@@ -1,0 +1,14 @@
+#ifndef CLAA_USART_REGISTERS_H
+#define CLAA_USART_REGISTERS_H
+
+#define USART_STATUS REGISTER(USART_BASE + 0x00)
+#define USART_RDR REGISTER(USART_BASE + 0x04)
+#define USART_TDR USART_RDR
+#define USART_BRR REGISTER(USART_BASE + 0x08)
+#define USART_CR1 REGISTER(USART_BASE + 0x0C)
+#define USART_CR3 REGISTER(USART_BASE + 0x14)
+
+/* Reading the status and then the data clears an overrun. */
+enum { USART_CR1_UE = 1 << 13, USART_CR3_SETTINGS = 0 };
+
+#endif
