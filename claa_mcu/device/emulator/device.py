@@ -1,0 +1,119 @@
+"""Runs a model's library in two emulated cores that share their memory: a quick one, and one that sees each access."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from claa_mcu.boards import Board
+from claa_mcu.device.base import Device, Inference
+from claa_mcu.device.emulator.address_space import AddressSpace
+from claa_mcu.device.emulator.machine import Machine, fault
+from claa_mcu.device.emulator.processors import PROCESSORS
+from claa_mcu.device.emulator.program import read_program
+from claa_mcu.device.emulator.tracer import COUNTING_HOOKS, MEMORY_HOOKS, Tracer
+from claa_mcu.device.inputs import checked_inputs
+from claa_mcu.errors import ClaaError
+from claa_mcu.graph.ir import Array, Graph, Tensor
+from claa_mcu.timing.instruction import decode
+from claa_mcu.timing.machine_code import block_cycles, disassemble
+from claa_mcu.timing.memory import MISPREDICT_CYCLES, UNALIGNED_CYCLES, cached_ranges
+
+# Two runs count as one path if they visit the same layers and their lengths differ by less than this ratio.
+_PATH_TOLERANCE = 1.02
+_MAY_BE_UNALIGNED = ("ldr", "ldrh", "ldrsh", "str", "strh", "tbh")
+
+
+@dataclass(frozen=True)
+class _MemoryUse:
+    stall_cycles: Array
+    stack_bytes: int
+
+
+class Emulator(Device):
+    """Calls `<name>_invoke` in an ELF file. State lasts from one run to the next, as on a board.
+
+    Cycles are modelled, and left out if `timed` is false or the board's core has no timing model. Pipeline and branch
+    costs are each run's own. Caches, alignment and stack depth are followed on the first run of each path.
+    """
+
+    def __init__(self, elf_path: Path, graph: Graph, board: Board, name: str = "model", *, timed: bool = True) -> None:
+        self._graph, self._name = graph, name
+        self._timed = timed and board.is_modelled
+        self._program = program = read_program(Path(elf_path))
+        cached = cached_ranges(board.banks)
+        self._processor = processor = PROCESSORS[board.core]
+        if program.machine != processor.elf_machine:
+            raise ClaaError(f"{elf_path} was not built for a {board.core}; build it for {board.name}")
+        self._space = space = AddressSpace(program, board)
+        entries = dict(sorted(program.layer_entries(name).items()))
+        self._layer_numbers = list(entries.values())
+
+        def machine(hooks: dict[str, int]) -> Machine:
+            tracer = Tracer(program.function(f"{name}_invoke"), list(entries), program.stack, processor.sp, cached)
+            made = Machine(program, processor, space, tracer)
+            tracer.attach(made.core, hooks)
+            return made
+
+        self._quick, self._thorough = machine(COUNTING_HOOKS), machine(MEMORY_HOOKS)
+        self._prices: list[float] = []
+        self._paths: dict[tuple[bytes, int], _MemoryUse] = {}
+        self._succeed(self._quick, "init")
+
+    def run(self, inputs: Sequence[Array]) -> Inference:
+        self._write_inputs(inputs)
+        before = self._space.save()
+        self._succeed(self._quick, "invoke")
+        blocks = self._quick.tracer.sites.copy()
+
+        code_bytes = self._by_layer(blocks, blocks["runs"] * blocks["size"])
+        path = (code_bytes > 0).tobytes(), int(math.log(code_bytes.sum(), _PATH_TOLERANCE))
+        if path not in self._paths:
+            self._space.restore(before)
+            self._paths[path] = self._follow_memory()
+        memory = self._paths[path]
+
+        outputs = tuple(self._read_output(index, tensor) for index, tensor in enumerate(self._graph.outputs))
+        if not self._timed:
+            return Inference(outputs, stack_bytes=memory.stack_bytes)
+        cycles = np.rint(self._core_cycles(blocks) + memory.stall_cycles)
+        layer_cycles = tuple(map(int, np.bincount(np.array(self._layer_numbers, int), cycles[1:])))
+        return Inference(outputs, int(cycles.sum()), memory.stack_bytes, layer_cycles=layer_cycles)
+
+    def _succeed(self, machine: Machine, function: str) -> None:
+        if status := machine.call(f"{self._name}_{function}"):
+            raise fault(f"returned {np.uint32(status).astype(np.int32)} from {self._name}_{function}")
+
+    def _write_inputs(self, inputs: Sequence[Array]) -> None:
+        for index, array in enumerate(checked_inputs(self._graph.inputs, inputs)):
+            self._space.write(self._quick.call(f"{self._name}_input", index), array.tobytes())
+
+    def _read_output(self, index: int, tensor: Tensor) -> Array:
+        data = self._space.read(self._quick.call(f"{self._name}_output", index), tensor.nbytes)
+        return np.frombuffer(data, tensor.dtype).reshape(tensor.shape).copy()
+
+    def _by_layer(self, sites: Array, amounts: Array) -> Array:
+        return np.bincount(sites["layer"], amounts, minlength=1 + len(self._layer_numbers))
+
+    def _core_cycles(self, blocks: Array) -> Array:
+        for block in blocks[len(self._prices) :]:
+            self._prices.append(block_cycles(self._space.read(int(block["address"]), int(block["size"]))))
+        return self._by_layer(blocks, blocks["runs"] * self._prices + blocks["mispredicts"] * MISPREDICT_CYCLES)
+
+    def _follow_memory(self) -> _MemoryUse:
+        self._succeed(self._thorough, "invoke")
+        sites = self._thorough.tracer.sites
+        unaligned = sites["runs"] * (sites["size"] == 0)
+        for address in np.unique(sites["address"][unaligned > 0]).tolist():
+            if not self._may_be_unaligned(address):
+                raise fault(f"made an unaligned access, which faults on the chip, in {self._program.locate(address)}")
+        stalls = self._by_layer(sites, sites["stall_cycles"] + unaligned * UNALIGNED_CYCLES)
+        return _MemoryUse(stalls, self._thorough.tracer.stack_bytes)
+
+    def _may_be_unaligned(self, address: int) -> bool:
+        return (
+            self._processor.allows_unaligned
+            and decode(disassemble(self._space.read(address, 4))[0]).mnemonic in _MAY_BE_UNALIGNED
+        )
