@@ -11,6 +11,8 @@ from claa_mcu.errors import ClaaError
 
 _TRAP, _RETURN = HARNESS, HARNESS + 0x100
 _LARGEST_PUSH = 128
+# Room for the translation of a whole flash of code. The default is a gigabyte.
+_TRANSLATED_BYTES = 256 << 20
 _OVERFLOW = "overflowed its stack"
 _ACCESSES = {
     unicorn.UC_MEM_READ_UNMAPPED: "read from {:#010x}, where there is no memory,",
@@ -38,10 +40,9 @@ class Machine:
         self._problem: str | None = None
         self.core = Uc(processor.architecture, processor.mode)
         self.core.ctl_set_cpu_model(processor.model)
+        self.core.ctl_set_tcg_buffer_size(_TRANSLATED_BYTES)
         space.write(_TRAP, processor.trap)
         space.attach(self.core)
-        self.core.hook_add(unicorn.UC_HOOK_INTR, self._on_exception)
-        self.core.hook_add(unicorn.UC_HOOK_MEM_UNMAPPED | unicorn.UC_HOOK_MEM_WRITE_PROT, self._on_bad_access)
 
     def call(self, name: str, argument: int = 0) -> int:
         core, processor = self.core, self._processor
@@ -50,10 +51,18 @@ class Machine:
         core.reg_write(processor.sp, self._program.stack.stop)
         core.reg_write(processor.link, _RETURN | processor.code_bit)
         core.reg_write(processor.argument, argument)
+        # Python hooks that stayed would form a reference cycle, and keep a discarded core's memory in use.
+        hooks = (
+            core.hook_add(unicorn.UC_HOOK_INTR, self._on_exception),
+            core.hook_add(unicorn.UC_HOOK_MEM_UNMAPPED | unicorn.UC_HOOK_MEM_WRITE_PROT, self._on_bad_access),
+        )
         try:
             core.emu_start(_TRAP | processor.code_bit, _RETURN)
         except UcError:
             self._problem = self._problem or "met an instruction that this core does not have"
+        finally:
+            for hook in hooks:
+                core.hook_del(hook)
         pc = core.reg_read(processor.pc)
         if self._problem == _OVERFLOW or self.tracer.stack_bytes > len(self._program.stack):
             raise ClaaError(
