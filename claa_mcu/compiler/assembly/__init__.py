@@ -1,0 +1,1 @@
+"""Thumb-2 routines for the native kernels: written with unlimited registers, then allocated and scheduled."""

@@ -1,0 +1,80 @@
+"""The C files of the library."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from claa_mcu.compiler.code import Code, LayerCode, Table, c_type
+from claa_mcu.compiler.kernels.base import Kernel
+from claa_mcu.compiler.library import Layer
+from claa_mcu.compiler.memory.liveness import Liveness
+from claa_mcu.compiler.memory.placement import Plan, footprint
+from claa_mcu.graph.ir import Array, Graph, Operator, Region, Tensor
+from claa_mcu.graph.metadata import THRESHOLD_INPUT, threshold_to_q7_8
+from claa_mcu.resources import c_comment, render
+
+_LINE_COLUMNS = 112
+
+
+def emit_library(
+    graph: Graph, liveness: Liveness, kernels: Mapping[Operator, Kernel], plan: Plan, name: str
+) -> tuple[dict[str, str], tuple[Layer, ...]]:
+    """The files by name, and a record of each layer in them."""
+
+    def locate(tensor: Tensor) -> int | Array:
+        owner = liveness.owner(tensor)
+        return owner.values if owner.is_constant else plan.offsets[owner]
+
+    code = Code(locate)
+    layers = {
+        operator: Layer(
+            function=f"{name}_layer_{index}",
+            operator=operator.kind,
+            name=operator.output.name,
+            output=operator.output.describe(),
+            kernel=kernel.name,
+            macs=kernel.macs,
+            ram_bytes=footprint(liveness, kernel),
+            flash_bytes=kernel.flash_bytes,
+        )
+        for index, (operator, kernel) in enumerate(kernels.items())
+    }
+    bodies = [kernel.emit(LayerCode(code, op.outputs, plan.offsets.get(op))) for op, kernel in kernels.items()]
+    tau = graph.metadata.tau
+    values = {
+        "name": name,
+        "graph": graph,
+        "arena_bytes": plan.size,
+        "threshold": None if tau is None else {"input": THRESHOLD_INPUT, "default": threshold_to_q7_8(tau)},
+        "layers": list(zip(layers.values(), bodies, strict=True)),
+        "calls": list(_calls(graph.body, layers, code)),
+        "addresses": {tensor: code.address(tensor, "output") for tensor in (*graph.inputs, *graph.outputs)},
+        "support": code.support,
+        "functions": code.functions,
+        "tables": [(table, c_type(table.values.dtype), _literals(table)) for table in code.tables],
+    }
+    suffixes = (".h", ".c", "_kernels.h", "_weights.h")
+    return {name + suffix: render(f"library/model{suffix}.j2", **values) for suffix in suffixes}, (*layers.values(),)
+
+
+def _calls(region: Region, layers: Mapping[Operator, Layer], code: Code) -> Iterator[str]:
+    for operator in region.operators:
+        if operator.regions:
+            taken, otherwise = ([f"    {line}" for line in _calls(branch, layers, code)] for branch in operator.regions)
+            condition = code.address(operator.inputs[0], "condition")
+            yield from (f"if (*({condition})) {{", *taken, "} else {", *otherwise, "}")
+        elif layer := layers.get(operator):
+            yield f"{layer.function}(); /* {c_comment(layer.operator)} -> {layer.output} */"
+
+
+def _literals(table: Table) -> str:
+    """A table's values as lines of C. Unsigned words are packed bits, so they are written in hexadecimal."""
+    values = table.values
+    if values.dtype == np.uint32:
+        texts = [f"0x{value:08x}," for value in values.tolist()]
+    elif values.dtype == np.float32:
+        texts = [f"{value.hex()}f," for value in values.tolist()]
+    else:
+        texts = [f"{value:d}," for value in values.tolist()]
+    count = _LINE_COLUMNS // (max(map(len, texts)) + 1)
+    return "\n".join("    " + " ".join(texts[start : start + count]) for start in range(0, len(texts), count))

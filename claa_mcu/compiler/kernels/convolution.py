@@ -1,0 +1,91 @@
+"""CONV_2D, DEPTHWISE_CONV_2D and FULLY_CONNECTED, seen as the one grouped convolution that they all are."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from claa_mcu.compiler.arithmetic import output_range, quantize_multiplier, rescale
+from claa_mcu.compiler.kernels.window import Axis, Window
+from claa_mcu.graph.ir import Array, Operator, Tensor
+
+CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
+
+
+def filter_axis(operator: Operator) -> int:
+    """The axis of the stored weights that counts output channels."""
+    return 3 if operator.kind == "DEPTHWISE_CONV_2D" else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Convolution:
+    """`weights` is indexed by output channel, row, column, and input channel within the group."""
+
+    source: Tensor
+    output: Tensor
+    window: Window
+    channels: int
+    weights: Array
+    bias: Array
+    multipliers: Array
+    shifts: Array
+    low: int
+    high: int
+
+    @classmethod
+    def of(cls, operator: Operator) -> "Convolution":
+        source, stored = operator.inputs[:2]
+        weights = stored.values.swapaxes(0, filter_axis(operator))
+        if operator.kind == "FULLY_CONNECTED":
+            weights, channels = weights[:, None, None, :], stored.shape[1]
+            rows = source.size // channels
+            window = Window(1, Axis(rows, rows), Axis(1, 1))
+        else:
+            channels, window = source.shape[3], Window.of(operator, *weights.shape[1:3])
+        bias = operator.inputs[2].values.ravel() if len(operator.inputs) > 2 else np.zeros(len(weights), np.int32)
+        multipliers, shifts = np.broadcast_to(_multipliers(operator), (len(weights), 2)).T
+        low, high = output_range(operator)
+        return cls(source, operator.output, window, channels, weights, bias, multipliers, shifts, low, high)
+
+    @property
+    def filters(self) -> int:
+        return len(self.weights)
+
+    @property
+    def groups(self) -> int:
+        return self.channels // self.weights.shape[3]
+
+    @property
+    def macs(self) -> int:
+        return self.window.pixels * self.weights.size
+
+    def sum_range(self, low: ArrayLike, high: ArrayLike) -> tuple[Array, Array]:
+        """For each filter, the least and the greatest sum, bias included, when each channel stays in its range."""
+
+        def by_filter(bound: ArrayLike) -> Array:
+            by_group = (np.broadcast_to(bound, self.channels) - self.source.zero_point).reshape(self.groups, -1)
+            return np.repeat(by_group, self.filters // self.groups, axis=0)
+
+        positive = np.maximum(self.weights, 0).sum(axis=(1, 2), dtype=np.int64)
+        negative = np.minimum(self.weights, 0).sum(axis=(1, 2), dtype=np.int64)
+        least = positive * by_filter(low) + negative * by_filter(high)
+        most = positive * by_filter(high) + negative * by_filter(low)
+        return self.bias + least.sum(axis=1), self.bias + most.sum(axis=1)
+
+    def requantize(self, sums: Array) -> Array:
+        """The int8 outputs for sums whose last axis counts filters."""
+        return np.clip(rescale(sums, self.multipliers, self.shifts) + self.output.zero_point, self.low, self.high)
+
+    def never_wraps(self, least: Array, most: Array) -> Array:
+        """For each filter, whether sums in this range stay within 32 bits while they are requantized."""
+        return np.maximum(-least, most) < 2.0 ** (31 - np.maximum(self.shifts, 0))
+
+
+def _multipliers(operator: Operator) -> Array:
+    source, weights = operator.inputs[:2]
+    assert weights.quantization is not None
+    products = [source.scale * scale for scale in weights.quantization.scales]
+    if operator.kind == "FULLY_CONNECTED" and len(products) == 1:
+        # TFLite Micro forms this one product in single precision.
+        products = [float(np.float32(products[0]))]
+    return np.array([quantize_multiplier(product / operator.output.scale) for product in products])

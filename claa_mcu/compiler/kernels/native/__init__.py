@@ -1,0 +1,1 @@
+"""Our own kernels for cores with the Armv7E-M DSP instructions, each specialised to its layer."""

@@ -1,0 +1,75 @@
+"""Whole patches in scratch, for layers with too few channels to fill the groups of four, such as a first layer."""
+
+from dataclasses import dataclass
+
+from claa_mcu.compiler.assembly.routine import Routine
+from claa_mcu.compiler.code import Function
+from claa_mcu.compiler.kernels.convolution import Convolution
+from claa_mcu.compiler.kernels.native.strips import CALL_CYCLES
+from claa_mcu.compiler.kernels.native.widening import BYTE_GROUP_CYCLES, GROUP, GROUP_BYTES, gather, group_count, widen
+
+# The gathering of one patch is straight-line code.
+LARGEST_PATCH = 160
+
+
+@dataclass(frozen=True)
+class Patches:
+    """One widened patch for each output pixel. A padded image is first copied, with its padding, to the scratch's end."""
+
+    layer: Convolution
+    packed: bool
+
+    @property
+    def is_padded(self) -> bool:
+        return self.layer.window.rows.is_padded or self.layer.window.columns.is_padded
+
+    @property
+    def patch_bytes(self) -> int:
+        return group_count(self.layer.weights[0].size) * GROUP_BYTES
+
+    @property
+    def indent(self) -> int:
+        """Unused bytes before a padded row, which keep the copy of its pixels aligned."""
+        return -self.layer.window.columns.pad * self.layer.channels % GROUP
+
+    @property
+    def pitch(self) -> int:
+        columns, channels = self.layer.window.columns, self.layer.channels
+        if not self.is_padded:
+            return columns.inputs * channels
+        return group_count(self.indent + columns.span(columns.outputs) * channels) * GROUP
+
+    def patches_size(self, height: int) -> int:
+        return height * self.layer.window.columns.outputs * self.patch_bytes
+
+    def padded_size(self, height: int) -> int:
+        return self.is_padded * self.layer.window.rows.span(height) * self.pitch
+
+    def size(self, height: int) -> int:
+        return self.patches_size(height) + self.padded_size(height)
+
+    def cycles(self, height: int) -> float:
+        copies = self.padded_size(height) * (0.7 + CALL_CYCLES / self.pitch)
+        return self.patches_size(height) / GROUP_BYTES * BYTE_GROUP_CYCLES + copies + 2 * CALL_CYCLES
+
+    def routine(self) -> Function:
+        rows, columns, channels = self.layer.window.rows, self.layer.window.columns, self.layer.channels
+        routine = Routine(
+            "gather_patches", f"Widens the {rows.taps} x {columns.taps} x {channels} patch of each pixel."
+        )
+        source, target = routine.pointer("const int8_t *image"), routine.pointer("int8_t *patches")
+        offsets = [
+            y * rows.dilation * self.pitch + x * columns.dilation * channels + channel
+            for y in range(rows.taps)
+            for x in range(columns.taps)
+            for channel in range(channels)
+        ]
+        with routine.loop("each row", routine.argument("int rows")):
+            steps = {source: columns.stride * channels, target: self.patch_bytes}
+            for _ in routine.sweep("pixels", columns.outputs, steps):
+                for start in range(0, len(offsets), GROUP):
+                    word = gather(routine, source, offsets[start : start + GROUP])
+                    routine.store("strd", target, 2 * start, *widen(routine, word, self.packed))
+            source.ahead += rows.stride * self.pitch
+            target.ahead += self.patches_size(1)
+        return routine.finish()

@@ -1,0 +1,131 @@
+"""The choice of a kernel for each operator: the fastest set that fits the RAM and the flash."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from claa_mcu.compiler.kernels.base import KERNELS, Kernel
+from claa_mcu.compiler.memory.liveness import Liveness
+from claa_mcu.compiler.memory.placement import Plan, Planner, footprint
+from claa_mcu.compiler.options import CompileOptions, KernelSet, Target
+from claa_mcu.errors import ClaaError
+from claa_mcu.graph.ir import Graph, Operator
+
+# Even with room to spare, speed may take only so much more than the tensors and weights need by themselves.
+_SPEED_RAM_FACTOR, _SPEED_RAM_SLACK = 1.4, 12 << 10
+_SPEED_FLASH_FACTOR, _SPEED_FLASH_SLACK = 2.8, 48 << 10
+# When RAM is the goal, this much above the least possible still buys most of the speed.
+_LEAN_RAM_SLACK = 4 << 10
+# Among kernels of nearly equal speed, these prices favour the smaller.
+_CYCLES_PER_SCRATCH_BYTE, _CYCLES_PER_FLASH_BYTE = 0.1, 0.1
+# Gaps between buffers can push a step out of the fast memory once it needs this share of it.
+_SURELY_FAST = 0.85
+
+
+@dataclass(frozen=True)
+class Choice:
+    kernel: Kernel
+    cost: float
+    ram_bytes: int
+    flash_bytes: int
+
+
+Menu = Mapping[Operator, list[Choice]]
+
+
+def choose_kernels(
+    graph: Graph, liveness: Liveness, target: Target, options: CompileOptions
+) -> tuple[dict[Operator, Kernel], Plan]:
+    """Kernels in the order that they run, and the memory plan that goes with them."""
+    menu = {
+        operator: [_priced(kernel, liveness, target) for kernel in _candidates(operator, options.kernels, target)]
+        for operator in graph.body.walk()
+        if operator in liveness.steps
+    }
+    least_ram = max((min(choice.ram_bytes for choice in choices) for choices in menu.values()), default=0)
+    ram_budget = max(least_ram, min(target.ram_bytes, _wanted_ram(liveness, least_ram, options)))
+    constants = {tensor for operator in menu for tensor in operator.inputs if tensor.is_constant}
+    wanted_flash = _SPEED_FLASH_FACTOR * sum(tensor.nbytes for tensor in constants) + _SPEED_FLASH_SLACK
+    while True:
+        kernels = _fit_flash(_within(menu, ram_budget), wanted_flash, target.flash_bytes)
+        plans = Planner(graph, liveness, kernels).plans(target.fast_ram_bytes)
+        fitting = [plan for plan in plans if plan.size <= target.ram_bytes]
+        if fitting and options.optimize == "ram":
+            return kernels, min(fitting, key=lambda plan: (plan.size, plan.stall_cycles))
+        if fitting:
+            return kernels, min(fitting, key=lambda plan: (plan.stall_cycles, plan.size))
+        if ram_budget == least_ram:
+            raise _too_little_ram(min(plan.size for plan in plans), kernels, liveness, target)
+        # Gaps between buffers took more than the budget left over.
+        ram_budget = least_ram + (ram_budget - least_ram) // 2
+
+
+def _candidates(operator: Operator, kernel_set: KernelSet, target: Target) -> list[Kernel]:
+    def offered(by: KernelSet) -> list[Kernel]:
+        return [kernel for family in KERNELS[by, operator.kind] for kernel in family.candidates(operator)]
+
+    if kernel_set == "cmsis-nn" and (theirs := offered("cmsis-nn")):
+        return theirs
+    return offered("portable") + (offered("native") if kernel_set != "portable" and target.has_dsp else [])
+
+
+def _priced(kernel: Kernel, liveness: Liveness, target: Target) -> Choice:
+    ram_bytes = footprint(liveness, kernel)
+    cost = kernel.cycles + _CYCLES_PER_SCRATCH_BYTE * kernel.scratch_bytes + _CYCLES_PER_FLASH_BYTE * kernel.flash_bytes
+    if target.fast_ram_bytes:
+        # Scratch comes first in the fast memory, and pushes tensors out of it.
+        spilled = min(max(4 * (ram_bytes / target.fast_ram_bytes - _SURELY_FAST), 0), 1)
+        operands = (*kernel.operator.inputs, *kernel.operator.outputs)
+        cost += spilled * sum(kernel.cache_stalls(tensor) for tensor in operands if not tensor.is_constant)
+        cost += kernel.cycles * (kernel.scratch_bytes > target.fast_ram_bytes)
+    return Choice(kernel, cost, ram_bytes, kernel.flash_bytes)
+
+
+def _wanted_ram(liveness: Liveness, least_ram: int, options: CompileOptions) -> int:
+    if options.optimize == "ram":
+        return least_ram + _LEAN_RAM_SLACK
+    plain_peak = max((sum(tensor.nbytes for tensor in step.live) for step in liveness.steps.values()), default=0)
+    return int(_SPEED_RAM_FACTOR * plain_peak) + _SPEED_RAM_SLACK
+
+
+def _within(menu: Menu, ram_bytes: int) -> Menu:
+    return {operator: [c for c in choices if c.ram_bytes <= ram_bytes] for operator, choices in menu.items()}
+
+
+def _fit_flash(menu: Menu, wanted_bytes: float, available_bytes: int) -> dict[Operator, Kernel]:
+    """Start from the fastest kernels, and give up the fewest cycles for each byte saved until they fit."""
+    chosen = {operator: min(choices, key=lambda choice: choice.cost) for operator, choices in menu.items()}
+    total = sum(choice.flash_bytes for choice in chosen.values())
+    while total > min(wanted_bytes, available_bytes):
+        # Only a real lack of flash is worth doubling a layer's time.
+        leaner = [
+            ((other.cost - current.cost) / (current.flash_bytes - other.flash_bytes), other)
+            for operator, current in chosen.items()
+            for other in menu[operator]
+            if other.flash_bytes < current.flash_bytes and (total > available_bytes or other.cost < 2 * current.cost)
+        ]
+        if not leaner:
+            break
+        _, swap = min(leaner, key=lambda priced: priced[0])
+        total += swap.flash_bytes - chosen[swap.kernel.operator].flash_bytes
+        chosen[swap.kernel.operator] = swap
+    if total > available_bytes:
+        largest = max(chosen.values(), key=lambda choice: choice.flash_bytes)
+        raise ClaaError(
+            f"the model needs about {total:,} bytes of flash, {total - available_bytes:,} more than the board has "
+            f"free; its largest layer is {_describe(largest.kernel.operator)}, with {largest.flash_bytes:,}. "
+            "Use fewer weights, or a board with more flash."
+        )
+    return {operator: choice.kernel for operator, choice in chosen.items()}
+
+
+def _too_little_ram(size: int, kernels: Mapping[Operator, Kernel], liveness: Liveness, target: Target) -> ClaaError:
+    peak = max(kernels, key=lambda operator: footprint(liveness, kernels[operator]), default=None)
+    return ClaaError(
+        f"the model needs {size:,} bytes of RAM, {size - target.ram_bytes:,} more than the board has free; "
+        f"its peak is at {_describe(peak) if peak else 'the input'}. "
+        "Use a smaller input or fewer channels there, or a board with more RAM."
+    )
+
+
+def _describe(operator: Operator) -> str:
+    return f"{operator.kind} {operator.output.name[:60]!r} ({operator.output.describe()})"

@@ -1,0 +1,1 @@
+"""Benchmarks, recipes and the test command. They are not part of the installed package."""
