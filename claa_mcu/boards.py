@@ -9,6 +9,7 @@ from msgspec import Meta
 from claa_mcu.errors import ClaaError
 from claa_mcu.resources import BOARDS
 from claa_mcu.toolchain.cores import CORES, Core
+from claa_mcu.versioned import decode_versioned
 
 FORMAT = 1
 DEFAULT_BOARD = "stm32f746zg"
@@ -61,6 +62,8 @@ class Probe(_Table, frozen=True, kw_only=True):
     target: str
     # DEV_ID in the chip's DBGMCU_IDCODE register.
     device_id: Annotated[int, Meta(ge=0, le=0xFFF)]
+    # Where the chip states the size of its flash, in KB.
+    flash_size_address: Annotated[int, Meta(ge=0, lt=1 << 32, multiple_of=2)]
 
 
 class Power(_Table, frozen=True, kw_only=True):
@@ -77,7 +80,8 @@ class Board(_Table, frozen=True, kw_only=True):
     name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*\Z")]
     description: str = ""
     core: str
-    clock_hz: Annotated[int, Meta(gt=0)]
+    # 0 where the clock is not known: such a board gets cycles but no times.
+    clock_hz: Annotated[int, Meta(ge=0)] = 0
     memory: Memory | None = None
     firmware: Firmware | None = None
     probe: Probe | None = None
@@ -94,6 +98,9 @@ class Board(_Table, frozen=True, kw_only=True):
                 raise ValueError(f"the core of an {self.firmware.family} is {core}")
             if self.clock_hz % 4_000_000 or not 52 <= self.clock_hz // 1_000_000 <= top_mhz:
                 raise ValueError(f"clock_hz must be a multiple of 4 MHz from 52 to {top_mhz} MHz")
+
+    def milliseconds(self, cycles: float | None) -> float | None:
+        return 1000 * cycles / self.clock_hz if cycles is not None and self.clock_hz else None
 
     @property
     def runs_linux(self) -> bool:
@@ -134,26 +141,19 @@ class Board(_Table, frozen=True, kw_only=True):
         return self.banks.stack_bytes
 
 
-class _Versioned(msgspec.Struct):
-    format: int
+def bundled_boards() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BOARDS.glob("*.toml"))}
 
 
-def bundled_boards() -> list[Board]:
-    return [load_board(path) for path in sorted(BOARDS.glob("*.toml"))]
+def board_file(name_or_path: str | Path) -> Path:
+    bundled = bundled_boards()
+    path = bundled.get(str(name_or_path).lower(), Path(name_or_path))
+    if not path.is_file():
+        raise ClaaError(f"there is no board {name_or_path}; give a TOML file or one of {', '.join(bundled)}")
+    return path
 
 
 def load_board(name_or_path: str | Path = DEFAULT_BOARD) -> Board:
     """A bundled board by its name, or any board by the path of its TOML file."""
-    bundled = {path.stem: path for path in sorted(BOARDS.glob("*.toml"))}
-    path = bundled.get(str(name_or_path).lower(), Path(name_or_path))
-    if not path.is_file():
-        raise ClaaError(f"there is no board {name_or_path}; give a TOML file or one of {', '.join(bundled)}")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        if msgspec.toml.decode(text, type=_Versioned).format > FORMAT:
-            raise ClaaError(f"{path} was written for a newer claa-mcu; upgrade claa-mcu to read it")
-        return msgspec.toml.decode(text, type=Board)
-    except UnicodeDecodeError as error:
-        raise ClaaError(f"{path} is not UTF-8 text; save it as UTF-8, as TOML requires") from error
-    except msgspec.DecodeError as error:
-        raise ClaaError(f"{path}: {error}. `claa-mcu boards {DEFAULT_BOARD}` prints a file to start from") from error
+    way_out = f"`claa-mcu boards {DEFAULT_BOARD}` prints a file to start from"
+    return decode_versioned(board_file(name_or_path), Board, FORMAT, msgspec.toml.decode, way_out)

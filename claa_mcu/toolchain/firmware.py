@@ -10,9 +10,11 @@ from claa_mcu.boards import Board
 from claa_mcu.compiler.library import Library
 from claa_mcu.compiler.options import Target
 from claa_mcu.resources import FIRMWARE, render
+from claa_mcu.toolchain.build_record import elf_name
 from claa_mcu.toolchain.compilers import Compiler, CompilerName, find_compiler
+from claa_mcu.toolchain.folder import write_files
+from claa_mcu.toolchain.image import BUILD_ID_BYTES
 
-BUILD_ID_BYTES = 16
 # Upper bounds on what the firmware takes for itself, beside the stack. A test holds them to the linked sizes.
 FIRMWARE_FLASH_BYTES = 8192
 FIRMWARE_RAM_BYTES = 96
@@ -30,16 +32,14 @@ def room_for_model(board: Board) -> Target:
     )
 
 
-def elf_name(board: Board) -> str:
-    """A library target's ELF has no start-up code, so it is not called firmware."""
-    return "firmware.elf" if board.firmware else "library.elf"
-
-
-def link_firmware(library: Library, board: Board, folder: Path, compiler: CompilerName = "zig") -> Path:
+def link_firmware(
+    library: Library, board: Board, folder: Path, compiler: CompilerName = "zig", *, profile: bool = False
+) -> Path:
     """Write every source into `folder`, link them there, and return the ELF file."""
     tool = find_compiler(compiler, board.processor)
     entry = "Reset_Handler" if board.firmware else "library_entry"
-    sources = {**library.files, **_firmware_sources(board)}
+    profile = profile and board.firmware is not None
+    sources = {**(_timing_each_layer(library) if profile else library.files), **_firmware_sources(board)}
     sources["firmware/link.ld"] = render(
         "firmware/link.ld.j2", board=board, memory=board.banks, name=library.name, entry=entry
     )
@@ -49,21 +49,32 @@ def link_firmware(library: Library, board: Board, folder: Path, compiler: Compil
         build_id=_build_id(sources, library, compiler),
         has_firmware=bool(board.firmware),
     )
-    for name, text in sources.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text, encoding="utf-8", newline="\n")
+    write_files(folder, sources)
 
     flags = ["-I.", "-Ifirmware", "-Ifirmware/libc"]
     flags += [f"-Ifirmware/{board.firmware.family}"] if board.firmware else []
     flags += [argument for path in library.include_dirs for argument in ("-isystem", str(path.resolve()))]
     if board.banks.flash_stream_start is not None:
         flags.append(f"-DCLAA_FLASH_STREAM_OFFSET=({board.banks.flash_stream_start - board.banks.flash_start})")
+    if profile:
+        flags.append(f"-DCLAA_PROFILED_LAYERS={len(library.layers)}")
     with tempfile.TemporaryDirectory() as scratch:
         objects = _compile_external(library, tool, flags, folder, Path(scratch))
         ours = [name for name in sources if name.endswith(".c")]
         link = ["-Wl,-T,firmware/link.ld", f"-Wl,-e,{entry}", "-Wl,--gc-sections", *tool.link_flags]
         tool.run([*_OUR_FLAGS, *flags, *ours, *objects, *link, "-o", elf_name(board)], folder)
     return folder / elf_name(board)
+
+
+def _timing_each_layer(library: Library) -> dict[str, str]:
+    """The library's files with the profiler's two calls round each layer's call."""
+    main = f"{library.name}.c"
+    text = library.files[main]
+    for index, layer in enumerate(library.layers):
+        call = f"{layer.function}();"
+        assert call in text, f"{main} does not call {layer.function}"
+        text = text.replace(call, f"profile_layer_begin(); {call} profile_layer_end({index});")
+    return {**library.files, main: f'#include "firmware/bench/profile.h"\n{text}'}
 
 
 def _firmware_sources(board: Board) -> dict[str, str]:

@@ -6,6 +6,8 @@
 #include <stdint.h>
 
 void profile_begin(void);
+void profile_layer_begin(void);
+void profile_layer_end(int layer);
 const uint32_t *profile_cycles(size_t *bytes);
 
 #endif

@@ -4,7 +4,7 @@
 enum { FLASH_ACR_ARTEN = 1 << 9 };
 
 /* The core may read ahead into 0x60000000-0xDFFFFFFF, and an external-memory port with nothing on it never
- * answers. One region over all 4 GB, with its other eighths left out, forbids that (ST's AN4861). */
+ * answers. One region over all 4 GB, with its other eighths left out, forbids that. */
 static void forbid_external_memory(void)
 {
     MPU_RNR = 0;

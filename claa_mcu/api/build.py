@@ -1,0 +1,93 @@
+"""From a `.tflite` file to a build folder."""
+
+from pathlib import Path
+
+import msgspec
+
+from claa_mcu.boards import DEFAULT_BOARD, Board, load_board
+from claa_mcu.bundled import resolve_model
+from claa_mcu.compiler.driver import compile_graph
+from claa_mcu.compiler.options import CompileOptions
+from claa_mcu.device.emulator import Emulator
+from claa_mcu.device.feeding import random_inputs, with_threshold
+from claa_mcu.device.litert import LiteRT
+from claa_mcu.graph.ir import Graph
+from claa_mcu.graph.reader import read_model
+from claa_mcu.toolchain.build_record import DEFAULT_FOLDER, MODEL_FILE, RECORD_FILE, Build, BuildRecord
+from claa_mcu.toolchain.compilers import CompilerName
+from claa_mcu.toolchain.firmware import link_firmware, room_for_model
+from claa_mcu.toolchain.folder import sha256_of, staged, write_files
+from claa_mcu.toolchain.image import read_image
+
+# No gate's value lies outside these, so they select a model's longest and shortest paths.
+_EXTREME_THRESHOLDS = (-128.0, 127.0)
+
+
+def build(
+    model: str | Path | None = None,
+    board: str | Path = DEFAULT_BOARD,
+    output: str | Path = DEFAULT_FOLDER,
+    options: CompileOptions | None = None,
+    *,
+    compiler: CompilerName = "zig",
+    profile: bool = False,
+) -> Build:
+    """Compile a model for a board and write the build folder. On any failure the folder stays as it was.
+
+    `model` is a path, a bundled model's name, or None for the demo. `profile` times each layer on the board.
+    """
+    model_path, target = resolve_model(model), load_board(board)
+    graph = read_model(model_path)
+    content = model_path.read_bytes()
+    with staged(Path(output)) as stage:
+        write_files(stage, {MODEL_FILE: content})
+        record = BuildRecord(
+            model=model_path.stem.encode(errors="replace").decode(),
+            tau=graph.metadata.tau,
+            flash_bytes=len(content),
+            ram_bytes=None,
+            board=target,
+            sha256={MODEL_FILE: sha256_of(stage / MODEL_FILE)},
+        )
+        if target.runs_linux:
+            LiteRT(model_path).close()  # fails now, not on the board, if LiteRT cannot load the model
+        else:
+            record = _compile(graph, record, stage, options or CompileOptions(), compiler, profile)
+        write_files(stage, {RECORD_FILE: msgspec.json.format(msgspec.json.encode(record)) + b"\n"})
+    return Build(Path(output), record)
+
+
+def _compile(
+    graph: Graph, record: BuildRecord, stage: Path, options: CompileOptions, compiler: CompilerName, profile: bool
+) -> BuildRecord:
+    board = record.board
+    library = compile_graph(graph, room_for_model(board), options)
+    elf = link_firmware(library, board, stage, compiler, profile=profile)
+    image = read_image(elf)
+    if board.firmware:
+        write_files(stage, {"firmware.bin": image.content, "firmware.hex": image.intel_hex()})
+    cycles = _try_out(elf, graph, board, library.name)
+    return msgspec.structs.replace(
+        record,
+        flash_bytes=len(image.content),
+        ram_bytes=image.ram_bytes,
+        sha256={**record.sha256, elf.name: sha256_of(elf)},
+        name=library.name,
+        kernels=options.kernels,
+        optimize=options.optimize,
+        compiler=compiler,
+        profile=profile,
+        build_id=image.build_id.hex(),
+        arena_bytes=library.arena_bytes,
+        cycles_modelled_max=max(cycles, default=None),
+        cycles_modelled_min=min(cycles, default=None),
+        layers=library.layers,
+    )
+
+
+def _try_out(elf: Path, graph: Graph, board: Board, name: str) -> list[int]:
+    """Run the extreme paths in the emulator, which raises on a fault. Gives their cycles if the core is modelled."""
+    thresholds = (None,) if graph.metadata.tau is None else _EXTREME_THRESHOLDS
+    with Emulator(elf, graph, board, name) as emulator:
+        runs = [emulator.run(with_threshold(graph, random_inputs(graph, seed=0), tau)) for tau in thresholds]
+    return [run.cycles for run in runs if run.cycles is not None]

@@ -1,0 +1,113 @@
+"""From a data set to a model's input tensors. Where the right mapping is in doubt, it stops and asks for floats."""
+
+import math
+
+import numpy as np
+
+from claa_mcu.data import Samples
+from claa_mcu.errors import ClaaError
+from claa_mcu.graph.ir import Array, Graph, Tensor
+from claa_mcu.graph.metadata import THRESHOLD_INPUT, threshold_to_q7_8
+
+# An int8 input that spans one of these real ranges takes `pixel - 128`, whichever it is.
+_PIXEL_RANGES = ((0, 255), (-128, 127), (0, 1), (-1, 1))
+_RANGE_TOLERANCE = 0.02
+_MOST_CLIPPED = 0.25
+_ASK_FOR_FLOATS = "save the data as floats, prepared as in training"
+
+
+def with_threshold(graph: Graph, inputs: list[Array], tau: float | None) -> list[Array]:
+    """All of a model's inputs, given those that carry data."""
+    if tau is None:
+        return inputs
+    tensor = graph.inputs[THRESHOLD_INPUT]
+    threshold = np.full(tensor.shape, threshold_to_q7_8(tau), tensor.dtype)
+    return [*inputs[:THRESHOLD_INPUT], threshold, *inputs[THRESHOLD_INPUT:]]
+
+
+def _data_tensors(graph: Graph) -> list[Tensor]:
+    is_adaptive = graph.metadata.tau is not None
+    return [tensor for index, tensor in enumerate(graph.inputs) if not (is_adaptive and index == THRESHOLD_INPUT)]
+
+
+def random_inputs(graph: Graph, seed: int) -> list[Array]:
+    generator = np.random.default_rng(seed)
+
+    def draw(tensor: Tensor) -> Array:
+        if tensor.dtype.kind in "iu":
+            limits = np.iinfo(tensor.dtype)
+            return generator.integers(limits.min, limits.max, tensor.shape, tensor.dtype, endpoint=True)
+        if tensor.dtype.kind == "b":
+            return generator.integers(0, 2, tensor.shape).astype(bool)
+        return generator.uniform(-1, 1, tensor.shape).astype(tensor.dtype)
+
+    return [draw(tensor) for tensor in _data_tensors(graph)]
+
+
+def data_inputs(graph: Graph, data: Array) -> list[list[Array]]:
+    """The data inputs of each sample."""
+    tensors = _data_tensors(graph)
+    if len(tensors) != 1:
+        raise ClaaError(f"the model has {len(tensors)} inputs and a data set fills one; leave out --data")
+    tensor = tensors[0]
+    wanted, found = ([size for size in shape if size != 1] for shape in (tensor.shape, data.shape[1:]))
+    either_is_flat = min(len(wanted), len(found)) == 1
+    if wanted != found and not (either_is_flat and math.prod(found) == tensor.size):
+        raise ClaaError(
+            f"the model takes {tensor.describe()} but each sample has the shape {list(data.shape[1:])}; "
+            "give data of the model's shape"
+        )
+    return [[sample.reshape(tensor.shape)] for sample in _stored_values(tensor, data)]
+
+
+def _stored_values(tensor: Tensor, data: Array) -> Array:
+    if data.dtype == tensor.dtype or data.dtype.kind == tensor.dtype.kind == "f":
+        return data.astype(tensor.dtype)
+    if tensor.quantization and tensor.dtype.kind in "iu":
+        if data.dtype.kind == "f":
+            return _quantized(tensor, data)
+        if data.dtype == np.uint8 and _takes_pixels(tensor):
+            return (data.astype(np.int16) - 128).astype(np.int8)
+    raise ClaaError(f"it is unclear how {data.dtype} data maps to the model's {tensor.describe()}; {_ASK_FOR_FLOATS}")
+
+
+def _real_range(tensor: Tensor) -> tuple[float, float]:
+    limits = np.iinfo(tensor.dtype)
+    return tensor.scale * (limits.min - tensor.zero_point), tensor.scale * (limits.max - tensor.zero_point)
+
+
+def _takes_pixels(tensor: Tensor) -> bool:
+    return tensor.dtype == np.int8 and any(
+        np.allclose(_real_range(tensor), (low, high), rtol=0, atol=_RANGE_TOLERANCE * (high - low))
+        for low, high in _PIXEL_RANGES
+    )
+
+
+def _quantized(tensor: Tensor, data: Array) -> Array:
+    limits = np.iinfo(tensor.dtype)
+    stored = np.rint(data.astype(np.float64) / tensor.scale) + tensor.zero_point
+    clipped = np.mean((stored < limits.min - 1) | (stored > limits.max + 1))
+    is_flattened = np.ptp(stored) <= 1 and len(np.unique(data)) > 2
+    if clipped > _MOST_CLIPPED or is_flattened:
+        low, high = _real_range(tensor)
+        raise ClaaError(
+            f"the data runs from {data.min():g} to {data.max():g} but the model's input from {low:g} to {high:g}; "
+            f"{_ASK_FOR_FLOATS}"
+        )
+    return stored.clip(limits.min, limits.max).astype(tensor.dtype)
+
+
+def model_labels(graph: Graph, samples: Samples) -> list[int] | None:
+    """The labels as indices of output 0; None unless the data has labels and that output is one row of scores."""
+    scores = graph.outputs[0]
+    if samples.labels is None or scores.size == 1 or scores.size != max(scores.shape):
+        return None
+    labels = samples.labels
+    ours, theirs = graph.metadata.class_names, samples.class_names
+    if ours and theirs and set(theirs) <= set(ours):
+        labels = np.array([ours.index(name) for name in theirs])[labels]
+    if labels.max() >= scores.size:
+        raise ClaaError(
+            f"the data has the label {labels.max()} but the model has {scores.size} classes; give it its own data"
+        )
+    return labels.tolist()

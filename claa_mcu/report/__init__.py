@@ -1,0 +1,1 @@
+"""Results, and their forms: text, JSON, CSV and HTML."""
