@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import flatbuffers
 import numpy as np
 import pytest
@@ -8,13 +6,17 @@ from tflite_micro.python.tflite_micro import runtime
 
 from claa_mcu.device.litert import LiteRT
 from claa_mcu.errors import ClaaError
+from tests.support.paths import SHARED
 
-MODELS = Path(__file__).parents[3] / "shared" / "models"
-# LiteRT's and Micro's integer LSTM kernels round differently.
-REAL_MODELS = [path for path in sorted(MODELS.glob("*/*.tflite")) if path.stem != "tflm_mnist_lstm"]
+# LiteRT's and Micro's integer LSTM kernels disagree on a few inputs.
+REAL_MODELS = [path for path in sorted(SHARED.glob("models/*/*.tflite")) if path.stem != "tflm_mnist_lstm"]
 
 
-def dense_model(random, dtype, *, per_channel, has_bias, rows=64, depth=24, units=32):
+def operator_code(kind):
+    return schema.OperatorCodeT(deprecatedBuiltinCode=kind, builtinCode=kind)
+
+
+def dense_model(random, dtype, *, per_channel, has_bias, in_branch=False, rows=64, depth=24, units=32):
     """One FULLY_CONNECTED, whose small multiplier makes the manner of rounding show."""
     wide = np.int32 if dtype is np.int8 else np.int64
     scales = random.uniform(0.004, 0.008, units if per_channel else 1).astype(np.float32)
@@ -39,13 +41,24 @@ def dense_model(random, dtype, *, per_channel, has_bias, rows=64, depth=24, unit
         builtinOptionsType=schema.BuiltinOptions.FullyConnectedOptions,
         builtinOptions=schema.FullyConnectedOptionsT(fusedActivationFunction=schema.ActivationFunctionType.RELU),
     )
-    kind = schema.BuiltinOperator.FULLY_CONNECTED
     model = schema.ModelT(
         version=3,
-        operatorCodes=[schema.OperatorCodeT(deprecatedBuiltinCode=kind, builtinCode=kind)],
+        operatorCodes=[operator_code(schema.BuiltinOperator.FULLY_CONNECTED)],
         subgraphs=[schema.SubGraphT(tensors=tensors, inputs=[0], outputs=[3], operators=[dense])],
         buffers=[schema.BufferT(), *(schema.BufferT(data=data.ravel().view(np.uint8)) for data in (weights, bias))],
     )
+    if in_branch:
+        model.operatorCodes.append(operator_code(schema.BuiltinOperator.IF))
+        model.buffers.append(schema.BufferT(data=[1]))
+        branch = schema.OperatorT(
+            opcodeIndex=1,
+            inputs=[2, 0],
+            outputs=[1],
+            builtinOptionsType=schema.BuiltinOptions.IfOptions,
+            builtinOptions=schema.IfOptionsT(thenSubgraphIndex=1, elseSubgraphIndex=1),
+        )
+        outer = [tensors[0], tensors[3], schema.TensorT(shape=[1], type=schema.TensorType.BOOL, buffer=3)]
+        model.subgraphs.insert(0, schema.SubGraphT(tensors=outer, inputs=[0], outputs=[1], operators=[branch]))
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
     return bytes(builder.Output())
@@ -77,6 +90,12 @@ def test_dense_layers_round_as_micro_does_and_nothing_is_printed(tmp_path, capfd
         path.write_bytes(dense_model(np.random.default_rng(seed), dtype, per_channel=per_channel, has_bias=has_bias))
         assert_agrees_with_micro(path, runs=100)
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_dense_layer_inside_an_if_is_rewritten_too(tmp_path):
+    path = tmp_path / "branch.tflite"
+    path.write_bytes(dense_model(np.random.default_rng(0), np.int8, per_channel=False, has_bias=True, in_branch=True))
+    assert_agrees_with_micro(path, runs=10)
 
 
 @pytest.mark.skipif(not REAL_MODELS, reason="needs the models in ../shared")
