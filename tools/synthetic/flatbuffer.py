@@ -24,7 +24,7 @@ def to_tflite(graph: Graph) -> bytes:
     return _Writer().write(graph)
 
 
-def _table(name: str, **fields: Any) -> Any:
+def _table(name: str, /, **fields: Any) -> Any:
     table = getattr(schema, f"{name}T")()
     assert fields.keys() <= vars(table).keys(), f"{name} has only {list(vars(table))}"
     vars(table).update(fields)

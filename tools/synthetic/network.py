@@ -103,6 +103,7 @@ class Network:
         shape: tuple[int, ...],
         options: dict[str, int],
         activation: int = Activation.NONE,
+        scale: float | None = None,
         zero_point: int | None = None,
         per_channel: bool = True,
         weights: Array | None = None,
@@ -116,7 +117,7 @@ class Network:
             weights = np.clip(self.random.normal(0, 45, weight_shape).round(), -127, 127)
         if zero_point is None and activation == Activation.RELU and source.dtype == "int8":
             zero_point = -128
-        output = self.tensor(shape, source.dtype.name, zero_point=zero_point)
+        output = self.tensor(shape, source.dtype.name, scale, zero_point)
         by_filter = np.moveaxis(weights, axis, 0).reshape(filters, -1).astype(np.int64)
         spread = 74 * max(math.sqrt((by_filter**2).sum() / filters), 1)
         if gains is None:

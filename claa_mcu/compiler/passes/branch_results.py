@@ -9,7 +9,7 @@ from claa_mcu.graph.ir import Graph, Operator, Region
 
 
 def own_branch_results(graph: Graph) -> Graph:
-    """Copy each branch result that is not a fresh value of the branch: an outer tensor, a constant, a view, a repeat."""
+    """Copy each branch result that the branch did not compute: an outer tensor, a constant, a view, a repeat."""
     return rewrite(
         graph, lambda op: [replace(op, regions=(*map(_with_own_results, op.regions),)) if op.regions else op]
     )

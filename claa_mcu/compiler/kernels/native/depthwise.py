@@ -133,7 +133,8 @@ class DepthwiseConvolution(StripKernel):
 
     def strip_routine(self, height: int) -> Function:
         layer, staging = self.layer, self.staging
-        purpose = f"{height} x {self.columns.outputs} pixels x {layer.filters} channels of {self.rows.taps} x {self.columns.taps} taps."
+        taps = f"{self.rows.taps} x {self.columns.taps} taps"
+        purpose = f"{height} x {self.columns.outputs} pixels x {layer.filters} channels of {taps}."
         routine = Routine("depthwise", purpose, crowded=True)
         inputs, weights = routine.pointer("const int8_t *zipped"), routine.pointer("const uint32_t *weights")
         output = routine.pointer("int8_t *output")

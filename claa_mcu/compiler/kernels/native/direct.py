@@ -192,7 +192,7 @@ class DirectConvolution(StripKernel):
 
     def strip_routine(self, height: int) -> Function:
         layer, (lines, line) = self.layer, self._pixel_loops(height)
-        purpose = f"{lines.count * line.count} pixels x {layer.filters} filters, each a sum of {GROUP * self.groups} products."
+        purpose = f"{lines.count * line.count} pixels x {layer.filters} filters x {GROUP * self.groups} inputs."
         routine = Routine("multiply", purpose, crowded=True)
         inputs, weights = routine.pointer("const int8_t *wide"), routine.pointer("const uint32_t *weights")
         output = routine.pointer("int8_t *output")

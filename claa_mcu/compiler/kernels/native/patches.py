@@ -14,7 +14,7 @@ LARGEST_PATCH = 160
 
 @dataclass(frozen=True)
 class Patches:
-    """One widened patch for each output pixel. A padded image is first copied, with its padding, to the scratch's end."""
+    """One widened patch for each output pixel. A padded image is first copied to the scratch's end."""
 
     layer: Convolution
     packed: bool

@@ -24,7 +24,10 @@ _LONGEST_SHIFT = 22
 
 @dataclass(frozen=True)
 class Requantizer:
-    """Turns sums with `extra_bits` into int8. A filter's words are M, the addend, and the shift below the sign's step."""
+    """Turns sums with `extra_bits` into int8.
+
+    A filter's words are M, the addend, and the step for negative sums above a byte that holds the shift.
+    """
 
     extra_bits: int
     words: Array
