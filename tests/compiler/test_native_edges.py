@@ -124,3 +124,11 @@ def test_a_lone_layer_stays_inside_its_arena(family, depthwise, force_kernels, t
     net = Network()
     model = net.tflite([net.convolve(net.input((1, 7, 5, 5)), 5, (3, 3), depthwise=depthwise)])
     assert_exact(model, tmp_path, on_qemu, samples=random_inputs(parse_model(model), 1))
+
+
+def test_a_dense_layer_with_one_scale_has_micros_multiplier_to_the_last_bit(kernel_set, tmp_path):
+    """With a tiny gain, an error in the multiplier's lowest bits moves the rounding edges by whole sums."""
+    net, gain = Network(), 1.3e-6
+    weighting = {"weights": np.ones((200, 1)), "gains": [gain], "bias": (np.arange(200) - 100.5) / gain}
+    model = net.tflite([net.dense(net.input((256, 1), zero_point=0), 200, zero_point=0, **weighting)])
+    assert_exact(model, tmp_path, samples=[[np.arange(-128, 128, dtype=np.int8).reshape(256, 1)]], **kernel_set)

@@ -49,7 +49,7 @@ def on_host(library, graph, samples, folder):
 def on_qemu(library, graph, samples, folder):
     """On a Cortex-M7 that faults on every unaligned access, built by GCC, with guards round the arena."""
     flags = ["-mcpu=cortex-m7", "-mthumb", "-O2", "-DBARE_METAL", "--specs=rdimon.specs", "-mno-unaligned-access"]
-    layout = ["-Wl,--section-start=.vectors=0", "-Wl,-Ttext=0x1000", "-Wl,-Tdata=0x20000000"]
+    layout = ["-Wl,--section-start=.vectors=0", "-Wl,-Tdata=0x20000000"]
     program = _link_harness(library, folder, [need("arm-none-eabi-gcc"), *flags, *layout])
     machine = [need("qemu-system-arm"), "-M", "mps2-an500", "-semihosting", "-display", "none", "-nic", "none"]
     return _run_harness([*machine, "-kernel", program], graph, samples, folder)

@@ -84,8 +84,5 @@ class Convolution:
 def _multipliers(operator: Operator) -> Array:
     source, weights = operator.inputs[:2]
     assert weights.quantization is not None
-    products = [source.scale * scale for scale in weights.quantization.scales]
-    if operator.kind == "FULLY_CONNECTED" and len(products) == 1:
-        # TFLite Micro forms this one product in single precision.
-        products = [float(np.float32(products[0]))]
-    return np.array([quantize_multiplier(product / operator.output.scale) for product in products])
+    scales = weights.quantization.scales
+    return np.array([quantize_multiplier(source.scale * scale / operator.output.scale) for scale in scales])
