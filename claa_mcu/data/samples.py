@@ -6,6 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from claa_mcu.errors import ClaaError
+
 Split = Literal["train", "test"]
 
 
@@ -16,6 +18,12 @@ class Samples:
     inputs: NDArray[Any]
     labels: NDArray[np.int64] | None = None
     class_names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.class_names and self.labels is not None and (self.labels >= len(self.class_names)).any():
+            raise ClaaError(
+                f"there is a label {self.labels.max()} but {len(self.class_names)} class names; name them all"
+            )
 
     def __len__(self) -> int:
         return len(self.inputs)

@@ -1,32 +1,81 @@
 """Decide what a `--data` value names, and read it."""
 
 import gzip
+import lzma
+import pickle
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
-from claa_mcu.data.arrays import read_arrays
+from claa_mcu.data import arrays, cifar, class_folders, idx, tiny_imagenet
+from claa_mcu.data.images import ImageShape
+from claa_mcu.data.named import PUBLICATIONS, fetch
 from claa_mcu.data.samples import Samples, Split
+from claa_mcu.data.tree import Tree, open_tree
 from claa_mcu.errors import ClaaError
 
-_FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
-_FASHION_CLASSES = (
-    "T-shirt/top", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot",
-)  # fmt: skip
+# What the decompressors and parsers raise on a cut or altered file.
+_DAMAGE = (
+    *(EOFError, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error),
+    *(AttributeError, LookupError, MemoryError, RuntimeError, TypeError, ValueError, pickle.UnpicklingError),
+)
+# Gives a split, or for None the samples of a source that has no splits; None where there are none such.
+_Reader = Callable[[Split | None, ImageShape], Samples | None]
 
 
-def load_split(source: str | Path, split: Split) -> Samples:
-    """Read one split of a named data set, or of a NumPy file."""
-    if source == "fashion-mnist":
-        stem = "train" if split == "train" else "t10k"
-        images = gzip.decompress((_FASHION_MNIST / f"{stem}-images-idx3-ubyte.gz").read_bytes())
-        labels = gzip.decompress((_FASHION_MNIST / f"{stem}-labels-idx1-ubyte.gz").read_bytes())
-        return Samples(
-            np.frombuffer(images, np.uint8, offset=16).reshape(-1, 28, 28, 1),
-            np.frombuffer(labels, np.uint8, offset=8).astype(np.int64),
-            _FASHION_CLASSES,
-        )
-    path = Path(source)
-    if not path.is_file():
-        raise ClaaError(f"there is no data at {source}; give fashion-mnist, an .npz or an .npy")
-    return read_arrays(path, split)
+def load_split(source: str | Path, split: Split, image_shape: ImageShape = ()) -> Samples:
+    """One split of a named data set, a NumPy file, an archive or a folder. A source without splits is read whole.
+
+    Image files are fitted to `image_shape`, (height, width) or (height, width, channels). Arrays stay as they are.
+    """
+    with _opened(source) as read:
+        return _required(read, split, image_shape)
+
+
+def load_splits(source: str | Path, image_shape: ImageShape = ()) -> tuple[Samples, Samples | None]:
+    """The samples to train on, and the test split if the source has one apart from them."""
+    with _opened(source) as read:
+        training = _required(read, "train", image_shape)
+        return training, read("test", training.inputs.shape[1:])
+
+
+def dataset_name(source: str | Path) -> str | None:
+    return source if isinstance(source, str) and source in PUBLICATIONS else None
+
+
+def _required(read: _Reader, split: Split, shape: ImageShape) -> Samples:
+    samples = read(split, shape) or read(None, shape)
+    if samples is None:
+        raise ClaaError(f"it has no {split} samples; add arrays x_{split} and y_{split}, or {split}/CLASS/ folders")
+    return samples
+
+
+@contextmanager
+def _opened(source: str | Path) -> Iterator[_Reader]:
+    name = dataset_name(source)
+    path = fetch(name) if name else Path(source)
+    if not path.exists():
+        raise ClaaError(f"there is no data at {source}; give a file, a folder or one of {', '.join(PUBLICATIONS)}")
+    try:
+        if path.suffix.lower() in (".npy", ".npz"):
+            yield lambda split, _: arrays.read(path, split)
+        else:
+            with open_tree(path) as tree:
+                yield lambda split, shape: _read_tree(tree, split, shape)
+    except ClaaError as error:
+        raise ClaaError(f"{path}: {error}") from error
+    except _DAMAGE as error:
+        raise ClaaError(f"{path} is cut short or damaged; delete it, then copy or download it again") from error
+
+
+def _read_tree(tree: Tree, split: Split | None, shape: ImageShape) -> Samples | None:
+    if idx.matches(tree):
+        return idx.read(tree, split) if split else None
+    if cifar.matches(tree):
+        return cifar.read(tree, split) if split else None
+    if tiny_imagenet.matches(tree):
+        return tiny_imagenet.read(tree, split, shape) if split else None
+    return class_folders.read(tree, split, shape)
