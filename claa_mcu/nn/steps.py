@@ -1,0 +1,124 @@
+"""A Keras model as a flat list of steps that is easy to rewrite, and the way back to a model."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+
+from claa_mcu.errors import ClaaError
+from claa_mcu.nn.backend import keras, tf
+
+T = TypeVar("T")
+_ADD_FUNCTIONS = ("__operators__.add", "math.add")
+
+
+@dataclass(eq=False)
+class Step:
+    """One call of a layer. `weights` replace the layer's own, so a rewrite never touches the user's model."""
+
+    layer: keras.layers.Layer
+    inputs: list["Step"]
+    shape: tuple[int, ...]
+    weights: list[NDArray[Any]] = field(default_factory=list, repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.layer.name
+
+    def is_a(self, *kinds: type) -> bool:
+        return isinstance(self.layer, kinds)
+
+    def reconfigure(self, **changes: object) -> None:
+        self.layer = type(self.layer).from_config({**self.layer.get_config(), **changes})
+
+
+def trace(model: keras.Model) -> Step:
+    """The step that gives a model's output, with nested models opened up."""
+    if not isinstance(model, keras.Model):
+        raise ClaaError(
+            "this is not a Keras 2 model, which quantization-aware training needs; build the same network after "
+            "`import tf_keras as keras`, then copy a Keras 3 model's weights with `new.set_weights(old.get_weights())`"
+        )
+    if not model.inputs or len(model.inputs) != 1 or len(model.outputs) != 1 or None in model.input_shape[1:]:
+        raise ClaaError(
+            f"{model.name} must be a functional or sequential model with one keras.Input of a fixed size and one output"
+        )
+    shape = tuple(model.input_shape[1:])
+    return _trace(model, Step(keras.layers.InputLayer(shape, name="pixels"), [], shape), set())
+
+
+def _trace(model: keras.Model, source: Step, seen: set[str]) -> Step:
+    steps = {id(model.inputs[0]): source}
+    for tensor in _inputs_first([model.outputs[0]], lambda each: [] if id(each) in steps else each.node.keras_inputs):
+        if id(tensor) in steps:
+            continue
+        layer, inputs = tensor.node.layer, [steps[id(each)] for each in tensor.node.keras_inputs]
+        if isinstance(layer, keras.Model):
+            steps[id(tensor)] = _trace(layer, inputs[0], seen)
+            continue
+        if getattr(layer, "symbol", None) in _ADD_FUNCTIONS and len(inputs) == 2:
+            layer = keras.layers.Add(name=layer.name)
+        if layer.name in seen or hasattr(layer, "symbol"):
+            raise ClaaError(
+                f"{layer.name} is used twice or is a bare TensorFlow function; use a Keras layer of its own"
+            )
+        seen.add(layer.name)
+        steps[id(tensor)] = Step(layer, inputs, tuple(tensor.shape[1:]), layer.get_weights())
+    return steps[id(model.outputs[0])]
+
+
+def _inputs_first(ends: Sequence[T], inputs_of: Callable[[T], Sequence[T]]) -> list[T]:
+    done: dict[int, T] = {}
+    pending = list(reversed(ends))
+    while pending:
+        missing = [each for each in inputs_of(pending[-1]) if id(each) not in done]
+        if missing:
+            pending.extend(reversed(missing))
+        else:
+            done.setdefault(id(pending[-1]), pending.pop())
+    return list(done.values())
+
+
+def in_order(*ends: Step) -> list[Step]:
+    """The steps that `ends` depend on, and `ends` themselves, each after its inputs."""
+    return _inputs_first(ends, lambda step: step.inputs)
+
+
+def consumers(steps: Iterable[Step]) -> Mapping[Step, list[Step]]:
+    found = defaultdict(list)
+    for step in steps:
+        for source in step.inputs:
+            found[source].append(step)
+    return found
+
+
+class Assembly:
+    """A new model, of new layers, with `ends` as its outputs. `wrap` may put each layer inside another."""
+
+    def __init__(
+        self,
+        *ends: Step,
+        policy: str = "float32",
+        wrap: Callable[[Step, keras.layers.Layer], keras.layers.Layer] | None = None,
+    ) -> None:
+        source, *steps = in_order(*ends)
+        tensors = {source: keras.Input(source.shape, name=source.name)}
+        self._variables: dict[Step, list[tf.Variable]] = {}
+        for step in steps:
+            layer = type(step.layer).from_config({**step.layer.get_config(), "dtype": policy})
+            inputs = [tensors[each] for each in step.inputs]
+            argument = inputs if len(inputs) > 1 else inputs[0]
+            tensors[step] = layer(argument)
+            if step.weights:
+                layer.set_weights(step.weights)
+            self._variables[step] = layer.weights
+            if wrap:
+                tensors[step] = wrap(step, layer)(argument)
+        self.model = keras.Model(tensors[source], [tensors[end] for end in ends])
+
+    def update_steps(self) -> None:
+        """Give the steps the weights that the model has now."""
+        for step, variables in self._variables.items():
+            step.weights = [variable.numpy() for variable in variables]
