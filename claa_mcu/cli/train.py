@@ -1,0 +1,51 @@
+"""`claa-mcu train`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from claa_mcu.training.settings import Settings
+
+
+def _setting(declaration: str, description: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    default = getattr(Settings, declaration.partition("/")[0].removeprefix("--").replace("-", "_"))
+    return click.option(declaration, default=default, show_default=True, help=description)
+
+
+@click.command("train")
+@click.option("--data", default="fashion-mnist", show_default=True, help="A data set's name, file or folder.")
+@click.option("-o", "--output", type=click.Path(path_type=Path), default="model.tflite", show_default=True)
+@click.option("--network", default="small", show_default=True, help="small, medium, or a Keras 2 .keras or .h5 file.")
+@click.option("--gates/--no-gates", default=True, show_default=True, help="Add gates to the residual blocks.")
+@click.option(
+    "--image-size", type=click.IntRange(1, 1024), help="The side of the square that image files are fitted to."
+)
+@_setting("--epochs", "Epochs of float training.")
+@_setting("--qat-epochs", "Epochs of quantization-aware fine-tuning.")
+@_setting("--batch-size", "Images in a step, over all workers.")
+@_setting("--learning-rate", "The peak step, as a share of each kernel's norm.")
+@_setting("--skip", "The share of gated blocks to skip on average.")
+@_setting("--shift", "Move each image by up to this many pixels.")
+@_setting("--flip/--no-flip", "Mirror half of the images.")
+@_setting("--cutout", "Grey out a square of this side in each image.")
+@_setting("--validation", "The share of the training images to hold out.")
+@_setting("--bfloat16/--float32", "bfloat16 is faster on processors that have it, and much slower on others.")
+@_setting("--seed", "Decides the first weights, the validation split and the batches.")
+def command(data: str, output: Path, network: str, gates: bool, image_size: int | None, **options: Any) -> None:
+    """Train a gated network and write it as an int8 .tflite file.
+
+    A checkpoint is kept beside the output after each epoch. Repeat the command to resume.
+    """
+    from rich.console import Console
+
+    settings = Settings(**options)
+
+    from claa_mcu.training.job import train_from_sources
+
+    console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
+    results = train_from_sources(network, data, output, settings, gates=gates, image_size=image_size, console=console)
+    click.echo(f"Wrote {output} ({output.stat().st_size:,} bytes). As int8:")
+    for split, evaluation in results.items():
+        click.echo(f"  {split} {evaluation}")

@@ -1,0 +1,26 @@
+"""Write a model without harming a file that is not ours."""
+
+import os
+from pathlib import Path
+
+from claa_mcu.data.files import replacing
+from claa_mcu.errors import ClaaError
+from claa_mcu.graph.metadata import METADATA_NAME
+
+
+def check_output(path: Path) -> None:
+    """Refuse a path that holds anything but an earlier model from `train` or `convert`."""
+    if os.path.lexists(path) and not (path.is_file() and _is_ours(path.read_bytes())):
+        raise ClaaError(f"{path} exists and claa-mcu did not write it; move it, or choose another path with -o")
+
+
+def write_model(path: Path, content: bytes) -> None:
+    check_output(path)
+    with replacing(path) as file:
+        file.write(content)
+
+
+def _is_ours(content: bytes) -> bool:
+    # A flatbuffer stores a string after its length.
+    mark = len(METADATA_NAME).to_bytes(4, "little") + METADATA_NAME.encode()
+    return content[4:8] == b"TFL3" and mark in content

@@ -1,0 +1,133 @@
+"""An ordinary float model to a fully int8 `.tflite` file, by TensorFlow's converter and calibration data."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from claa_mcu.convert.evaluate import reference_outputs
+from claa_mcu.convert.output import check_output, write_model
+from claa_mcu.convert.writer import pack
+from claa_mcu.data import Samples, dataset_name, load_splits
+from claa_mcu.device.feeding import model_labels
+from claa_mcu.errors import ClaaError
+from claa_mcu.graph.ir import Array
+from claa_mcu.graph.metadata import Metadata
+from claa_mcu.graph.reader import read_model
+from claa_mcu.nn.backend import tf
+from claa_mcu.nn.quiet import silenced
+from claa_mcu.nn.saved import first_line, load_keras
+
+_CALIBRATION_SAMPLES = 500
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """`output_error` is the int8 output's RMS error over the float output's RMS. Accuracies need labels."""
+
+    samples: int
+    output_error: float
+    float_accuracy: float | None
+    int8_accuracy: float | None
+
+
+def convert(
+    source: Path, data: str | Path, output: Path, *, pixel_range: tuple[float, float] = (0, 255), samples: int = 10_000
+) -> Conversion:
+    """Calibrate on the training split, write `output`, and compare it with the float model on the test split.
+
+    The model is given uint8 images spread over `pixel_range`, and any other data as it is.
+    """
+    check_output(output)
+    model = _FloatModel(source)
+    training, test = load_splits(data, model.shape if len(model.shape) == 3 else ())
+    chosen = np.random.default_rng(0).permutation(len(training))[:_CALIBRATION_SAMPLES]
+    calibration = training.inputs[chosen]
+    if calibration.dtype == np.uint8:
+        # Black and white must both be seen, so that the int8 input is exactly `pixel - 128`.
+        calibration.flat[:2] = 0, 255
+    content = model.to_int8(model.prepare(calibration, pixel_range))
+    metadata = Metadata(class_names=training.class_names, dataset=dataset_name(data))
+    write_model(output, pack(schema.ModelT.InitFromPackedBuf(content), metadata))
+
+    compared = (test or training).take(slice(samples))
+    return _compare(model, output, compared, model.prepare(compared.inputs, pixel_range))
+
+
+def _compare(model: "_FloatModel", path: Path, samples: Samples, inputs: Array) -> Conversion:
+    graph = read_model(path)
+    result, labels = graph.outputs[0], model_labels(graph, samples)
+    before = np.array([np.ravel(model.function(sample[np.newaxis])) for sample in inputs])
+    after = reference_outputs(path, inputs)[0].astype(np.float64)
+    if result.quantization:
+        after = (after - result.zero_point) * result.scale
+    error = np.linalg.norm(after - before) / max(np.linalg.norm(before), np.finfo(np.float32).tiny)
+    accuracies = [float(np.mean(scores.argmax(axis=1) == labels)) if labels else None for scores in (before, after)]
+    return Conversion(len(samples), float(error), *accuracies)
+
+
+class _FloatModel:
+    """A model of one input and one output, traced for one sample so that no shape is left to compute."""
+
+    def __init__(self, path: Path) -> None:
+        if path.is_dir():
+            self._owner = _load_saved_model(path)  # its functions do not keep its variables alive
+            signature = self._owner.signatures["serving_default"]
+            inputs, outputs = signature.structured_input_signature[1], signature.structured_outputs
+
+            def call(sample: tf.Tensor) -> Any:
+                return signature(**dict.fromkeys(inputs, sample))
+        else:
+            self._owner = load_keras(path)
+            inputs, outputs = self._owner.inputs, self._owner.outputs
+
+            def call(sample: tf.Tensor) -> Any:
+                return self._owner(sample, training=False)
+
+        if not inputs or len(inputs) != 1 or len(outputs) != 1:
+            raise ClaaError(
+                f"{path} must have one input and one output; convert other models with tf.lite.TFLiteConverter"
+            )
+        batch, *shape = tf.nest.flatten(inputs)[0].shape
+        if None in shape or batch not in (None, 1):
+            raise ClaaError(f"{path} takes the shape {[batch, *shape]}; give it a fixed size, and a batch of 1 or None")
+        self.shape: tuple[int, ...] = tuple(shape)
+        with silenced():
+            traced = tf.function(lambda sample: tf.nest.flatten(call(sample))[0], autograph=False)
+            self.function = traced.get_concrete_function(tf.TensorSpec((1, *shape), tf.float32))
+
+    def prepare(self, inputs: Array, pixel_range: tuple[float, float]) -> Array:
+        if [size for size in inputs.shape[1:] if size != 1] != [size for size in self.shape if size != 1]:
+            raise ClaaError(
+                f"the model takes samples of shape {self.shape}, not {inputs.shape[1:]}; give it its own data"
+            )
+        real = np.linspace(*pixel_range, 256, dtype=np.float32)[inputs] if inputs.dtype == np.uint8 else inputs
+        return real.astype(np.float32).reshape(-1, *self.shape)
+
+    def to_int8(self, calibration: Array) -> bytes:
+        try:
+            with silenced():
+                converter = tf.lite.TFLiteConverter.from_concrete_functions([self.function])
+                converter.optimizations = [tf.lite.Optimize.DEFAULT]
+                converter.representative_dataset = lambda: ([sample[np.newaxis]] for sample in calibration)
+                converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+                converter.inference_input_type = converter.inference_output_type = tf.int8
+                return converter.convert()
+        # The converter's own error class is private, and derives from Exception alone.
+        except Exception as error:
+            raise ClaaError(
+                f"TensorFlow cannot make this model fully int8 ({first_line(error)}); replace the layer that it names"
+            ) from error
+
+
+def _load_saved_model(path: Path) -> Any:
+    try:
+        with silenced():
+            loaded = tf.saved_model.load(str(path))
+    except (OSError, ValueError, tf.errors.OpError) as error:
+        raise ClaaError(f"{path} is not a whole SavedModel ({first_line(error)}); export it again") from error
+    if "serving_default" not in loaded.signatures:
+        raise ClaaError(f"{path} has no serving_default signature; write it with model.export()")
+    return loaded

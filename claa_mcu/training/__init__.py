@@ -1,0 +1,1 @@
+"""Fitting, quantization-aware training and checkpoints."""

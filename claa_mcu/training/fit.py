@@ -1,0 +1,114 @@
+"""The training loop, shared by the float phase and the quantization-aware one."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from claa_mcu.convert.evaluate import Evaluation
+from claa_mcu.data import Samples
+from claa_mcu.errors import ClaaError
+from claa_mcu.nn.backend import keras, tf
+from claa_mcu.nn.layers import runs
+from claa_mcu.training.augment import augment
+from claa_mcu.training.checkpoint import Checkpoint
+from claa_mcu.training.loss import classification_loss, compute_penalty
+from claa_mcu.training.optimizer import Muon
+from claa_mcu.training.settings import Settings
+
+_WARM_UP = 0.03
+
+
+@dataclass(frozen=True)
+class Phase:
+    """`skip_ramp` is the share of the phase over which the skip target rises from zero."""
+
+    name: str
+    epochs: int
+    learning_rate: float
+    skip_ramp: float
+    checkpoint: Checkpoint
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Fits models whose outputs are the class logits and then each gate's alpha."""
+
+    training: Samples
+    validation: Samples
+    settings: Settings
+    strategy: tf.distribute.Strategy
+    console: Console
+
+    def fit(self, model: keras.Model, phase: Phase) -> None:
+        """Train in place, from the phase's checkpoint if there is one."""
+        with self.strategy.scope():
+            optimizer = Muon([w for w in model.trainable_weights if len(w.shape) == 4 and "depthwise" not in w.name])
+            optimizer.build(model.trainable_weights)
+        variables = [*model.weights, *optimizer.variables]
+        done = phase.checkpoint.restore(variables)
+        if done:
+            self.console.print(f"{phase.name}: resuming after epoch {done} of {phase.epochs}")
+        step = self._step_function(model, optimizer, phase)
+        predict = tf.function(lambda images: _logits_and_runs(model, images, training=False), autograph=False)
+        for epoch in range(done, phase.epochs):
+            started = time.monotonic()
+            title = f"{phase.name} epoch {epoch + 1}/{phase.epochs}"
+            loss = self._run_epoch(step, phase, epoch, title)
+            if not np.isfinite(loss):
+                raise ClaaError(f"training diverged in {title}; start again with a lower --learning-rate")
+            phase.checkpoint.save(epoch + 1, variables)
+            result = self._validate(predict)
+            self.console.print(f"{title}: loss {loss:.3f}, validation {result}, {time.monotonic() - started:.0f} s")
+
+    def _run_epoch(self, step: Callable[..., Any], phase: Phase, epoch: int, title: str) -> float:
+        assert self.training.labels is not None
+        # Seeded by the epoch, so that a resumed run sees the batches that an unbroken one would.
+        random = np.random.default_rng([self.settings.seed, epoch, *phase.name.encode()])
+        size = min(self.settings.batch_size, len(self.training))
+        count = len(self.training) // size
+        batches = random.permutation(len(self.training))[: count * size].reshape(count, size)
+        losses = []
+        shown = track(batches, title, console=self.console, transient=True, disable=not self.console.is_terminal)
+        for index, batch in enumerate(shown):
+            images = augment(self.training.inputs[batch], self.settings, random)
+            progress = np.float32((epoch + (index + 0.5) / count) / phase.epochs)
+            losses.append(step(images, self.training.labels[batch], np.asarray(progress)))
+        return float(np.mean(losses))
+
+    def _step_function(self, model: keras.Model, optimizer: Muon, phase: Phase) -> Callable[..., Any]:
+        replicas = self.strategy.num_replicas_in_sync
+
+        def on_replica(images: tf.Tensor, labels: tf.Tensor, skip_target: tf.Tensor) -> tf.Tensor:
+            # Every worker draws the same batch, and each replica takes its own share of it.
+            share = slice(tf.distribute.get_replica_context().replica_id_in_sync_group, None, replicas)
+            with tf.GradientTape() as tape:
+                logits, ran = _logits_and_runs(model, images[share], training=True)
+                loss = classification_loss(labels[share], logits) + sum(model.losses)
+                if ran:
+                    loss += compute_penalty(1 - tf.reduce_mean(tf.concat(ran, 1), 0), skip_target)
+                loss /= replicas
+            optimizer.minimize(loss, model.trainable_weights, tape)
+            return loss
+
+        def step(images: tf.Tensor, labels: tf.Tensor, progress: tf.Tensor) -> tf.Tensor:
+            optimizer.set_rate(phase.learning_rate * tf.minimum(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP)))
+            skip_target = self.settings.skip * progress / tf.maximum(progress, phase.skip_ramp)
+            return self.strategy.reduce("SUM", self.strategy.run(on_replica, (images, labels, skip_target)), axis=None)
+
+        return tf.function(step, autograph=False)
+
+    def _validate(self, predict: Callable[..., Any]) -> Evaluation:
+        images, size = self.validation.inputs, self.settings.batch_size
+        batches = [predict(images[start : start + size]) for start in range(0, len(images), size)]
+        logits, ran = tf.nest.map_structure(lambda *parts: np.concatenate(parts), *batches)
+        return Evaluation.of(self.validation, logits, np.reshape(ran, (len(ran), len(images))).T)
+
+
+def _logits_and_runs(model: keras.Model, images: tf.Tensor, training: bool) -> tuple[tf.Tensor, list[tf.Tensor]]:
+    logits, *alphas = tf.nest.flatten(model(tf.cast(images, tf.float32), training=training))
+    return tf.cast(logits, tf.float32), [runs(alpha) for alpha in alphas]

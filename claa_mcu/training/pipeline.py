@@ -1,0 +1,118 @@
+"""From a Keras network and images to an int8 `.tflite` file."""
+
+import zlib
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+
+from claa_mcu.convert.evaluate import Evaluation, evaluate
+from claa_mcu.convert.fold import fold, without_softmax
+from claa_mcu.convert.lower import lower
+from claa_mcu.convert.output import check_output, write_model
+from claa_mcu.convert.ranges import calibrate, range_owners
+from claa_mcu.convert.writer import serialize
+from claa_mcu.data import Samples
+from claa_mcu.errors import ClaaError
+from claa_mcu.graph.metadata import Metadata
+from claa_mcu.nn.backend import keras, tf
+from claa_mcu.nn.layers import Gate
+from claa_mcu.nn.steps import Assembly, Step, in_order, trace
+from claa_mcu.training.checkpoint import Checkpoint
+from claa_mcu.training.fit import Phase, Trainer
+from claa_mcu.training.qat import quantization_aware
+from claa_mcu.training.settings import Settings
+
+# The blocks learn first; the skip target is reached after this share of the float phase.
+_SKIP_RAMP = 0.4
+_QAT_RATE_SHARE = 0.02
+_CALIBRATION_IMAGES = 1024
+
+
+def train(
+    network: keras.Model,
+    samples: Samples,
+    output: Path,
+    settings: Settings,
+    *,
+    dataset: str | None = None,
+    strategy: tf.distribute.Strategy | None = None,
+    console: Console | None = None,
+) -> Evaluation:
+    """Train a copy of `network`, fine-tune it for int8 and write it. The result is the file's, on the validation split.
+
+    The network takes raw pixels, 0 to 255. Checkpoints go to a folder beside `output`, and a repeated call resumes.
+    """
+    logits = without_softmax(trace(network))
+    _check(logits, samples)
+    check_output(output)
+    strategy = strategy or tf.distribute.get_strategy()
+    keras.utils.set_random_seed(settings.seed)
+    training, validation = _hold_out(samples, settings)
+    trainer = Trainer(training, validation, settings, strategy, console or Console(quiet=True))
+    checkpoints, run = output.with_suffix(".checkpoints"), _describe(logits, samples, settings)
+
+    with strategy.scope():
+        floating = Assembly(*_with_alphas(logits), policy="mixed_bfloat16" if settings.bfloat16 else "float32")
+    checkpoint = Checkpoint(checkpoints / "float.npz", {key: run[key] for key in run if key != "qat_epochs"})
+    trainer.fit(floating.model, Phase("float", settings.epochs, settings.learning_rate, _SKIP_RAMP, checkpoint))
+    floating.update_steps()
+
+    logits = fold(logits)
+    ranges = calibrate(logits, training.inputs[:_CALIBRATION_IMAGES])
+    with strategy.scope():
+        rounding = quantization_aware(_with_alphas(logits), ranges)
+    rate = _QAT_RATE_SHARE * settings.learning_rate
+    trainer.fit(rounding.model, Phase("QAT", settings.qat_epochs, rate, 0.0, Checkpoint(checkpoints / "qat.npz", run)))
+    rounding.update_steps()
+
+    names = samples.class_names or tuple(map(str, range(logits.shape[0])))
+    write_model(output, serialize(lower(logits, ranges, Metadata(class_names=names, dataset=dataset))))
+    return evaluate(output, validation)
+
+
+def count_classes(samples: Samples) -> int:
+    """Refuses samples that cannot be trained on."""
+    if samples.inputs.dtype != np.uint8 or samples.inputs.ndim != 4:
+        raise ClaaError(
+            f"training takes uint8 images of shape (count, height, width, channels), not {samples.inputs.dtype} "
+            f"of shape {samples.inputs.shape}; store raw pixels from 0 to 255"
+        )
+    if samples.labels is None or len(np.unique(samples.labels)) < 2:
+        raise ClaaError(
+            "training needs labelled images of at least two classes; add y_train, or a folder for each class"
+        )
+    return len(samples.class_names) or int(samples.labels.max()) + 1
+
+
+def _check(logits: Step, samples: Samples) -> None:
+    """Find now what would otherwise stop the export after hours of training."""
+    shapes = (in_order(logits)[0].shape, logits.shape)
+    wanted = (samples.inputs.shape[1:], (count_classes(samples),))
+    if shapes != wanted:
+        raise ClaaError(
+            f"the network maps {shapes[0]} to {shapes[1]}, but the data needs {wanted[0]} to {wanted[1]}; "
+            "change the network's input or last layer, or the data"
+        )
+    range_owners(in_order(fold(logits)))
+
+
+def _hold_out(samples: Samples, settings: Settings) -> tuple[Samples, Samples]:
+    order = np.random.default_rng(settings.seed).permutation(len(samples))
+    count = max(1, round(settings.validation * len(samples)))
+    return samples.take(order[count:]), samples.take(order[:count])
+
+
+def _with_alphas(logits: Step) -> list[Step]:
+    return [logits, *(step.inputs[1] for step in in_order(logits) if step.is_a(Gate))]
+
+
+def _describe(logits: Step, samples: Samples, settings: Settings) -> dict[str, object]:
+    assert samples.labels is not None
+    layers = [(step.name, step.shape) for step in in_order(logits)]
+    return {
+        **asdict(settings),
+        "network": zlib.crc32(repr(layers).encode()),
+        "data": zlib.crc32(samples.labels.tobytes(), zlib.crc32(np.ascontiguousarray(samples.inputs).data)),
+    }
