@@ -1,6 +1,6 @@
 """The choice of a kernel for each operator: the fastest set that fits the RAM and the flash."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from claa_mcu.compiler.kernels.base import KERNELS, Kernel
@@ -14,7 +14,10 @@ from claa_mcu.graph.ir import Graph, Operator
 _SPEED_RAM_FACTOR, _SPEED_RAM_SLACK = 1.4, 12 << 10
 _SPEED_FLASH_FACTOR, _SPEED_FLASH_SLACK = 2.8, 48 << 10
 # When RAM is the goal, this much above the least possible still buys most of the speed.
-_LEAN_RAM_SLACK = 4 << 10
+_LEAN_RAM_SLACK = 2 << 10
+_RAM_SHARES = (1, 0.85, 0.7, 0.5, 0.25, 0)
+# Code sizes are estimates, so kernels that have a leaner variant fill no more of the flash than this.
+_SURE_FLASH_SHARE = 0.97
 # Among kernels of nearly equal speed, these prices favour the smaller.
 _CYCLES_PER_SCRATCH_BYTE, _CYCLES_PER_FLASH_BYTE = 0.1, 0.1
 # Gaps between buffers can push a step out of the fast memory once it needs this share of it.
@@ -42,21 +45,23 @@ def choose_kernels(
         if operator in liveness.steps
     }
     least_ram = max((min(choice.ram_bytes for choice in choices) for choices in menu.values()), default=0)
-    ram_budget = max(least_ram, min(target.ram_bytes, _wanted_ram(liveness, least_ram, options)))
+    wanted_ram = max(least_ram, min(target.ram_bytes, _wanted_ram(liveness, least_ram, options)))
     constants = {tensor for operator in menu for tensor in operator.inputs if tensor.is_constant}
     wanted_flash = _SPEED_FLASH_FACTOR * sum(tensor.nbytes for tensor in constants) + _SPEED_FLASH_SLACK
-    while True:
-        kernels = _fit_flash(_within(menu, ram_budget), wanted_flash, target.flash_bytes)
+    tried = []
+    # Gaps between buffers can take a plan over its budget, so each further try leaves more room for them.
+    for share in _RAM_SHARES:
+        within = _within(menu, least_ram + share * (wanted_ram - least_ram))
+        kernels = _fit_flash(within, min(wanted_flash, _SURE_FLASH_SHARE * target.flash_bytes), target.flash_bytes)
         plans = Planner(graph, liveness, kernels).plans(target.fast_ram_bytes)
-        fitting = [plan for plan in plans if plan.size <= target.ram_bytes]
-        if fitting and options.optimize == "ram":
-            return kernels, min(fitting, key=lambda plan: (plan.size, plan.stall_cycles))
-        if fitting:
-            return kernels, min(fitting, key=lambda plan: (plan.stall_cycles, plan.size))
-        if ram_budget == least_ram:
-            raise _too_little_ram(min(plan.size for plan in plans), kernels, liveness, target)
-        # Gaps between buffers took more than the budget left over.
-        ram_budget = least_ram + (ram_budget - least_ram) // 2
+        if fitting := [plan for plan in plans if plan.size <= min(wanted_ram, target.ram_bytes)]:
+            is_lean = options.optimize == "ram"
+            return kernels, min(fitting, key=lambda plan: (is_lean * plan.size, plan.stall_cycles, plan.size))
+        tried.append((kernels, min(plans, key=lambda plan: plan.size)))
+    kernels, plan = min(tried, key=lambda attempt: attempt[1].size)
+    if plan.size > target.ram_bytes:
+        raise _too_little_ram(plan.size, kernels, liveness, target)
+    return kernels, plan
 
 
 def _candidates(operator: Operator, kernel_set: KernelSet, target: Target) -> list[Kernel]:
@@ -87,7 +92,7 @@ def _wanted_ram(liveness: Liveness, least_ram: int, options: CompileOptions) -> 
     return int(_SPEED_RAM_FACTOR * plain_peak) + _SPEED_RAM_SLACK
 
 
-def _within(menu: Menu, ram_bytes: int) -> Menu:
+def _within(menu: Menu, ram_bytes: float) -> Menu:
     return {operator: [c for c in choices if c.ram_bytes <= ram_bytes] for operator, choices in menu.items()}
 
 
@@ -95,19 +100,15 @@ def _fit_flash(menu: Menu, wanted_bytes: float, available_bytes: int) -> dict[Op
     """Start from the fastest kernels, and give up the fewest cycles for each byte saved until they fit."""
     chosen = {operator: min(choices, key=lambda choice: choice.cost) for operator, choices in menu.items()}
     total = sum(choice.flash_bytes for choice in chosen.values())
-    while total > min(wanted_bytes, available_bytes):
+    swaps = sorted((swap for choices in menu.values() for swap in _leaner_steps(choices)), key=lambda swap: swap[0])
+    fastest = dict(chosen)
+    for _, leaner in swaps:
+        operator = leaner.kernel.operator
         # Only a real lack of flash is worth doubling a layer's time.
-        leaner = [
-            ((other.cost - current.cost) / (current.flash_bytes - other.flash_bytes), other)
-            for operator, current in chosen.items()
-            for other in menu[operator]
-            if other.flash_bytes < current.flash_bytes and (total > available_bytes or other.cost < 2 * current.cost)
-        ]
-        if not leaner:
-            break
-        _, swap = min(leaner, key=lambda priced: priced[0])
-        total += swap.flash_bytes - chosen[swap.kernel.operator].flash_bytes
-        chosen[swap.kernel.operator] = swap
+        limit = wanted_bytes if leaner.cost < 2 * fastest[operator].cost else available_bytes
+        if total > limit:
+            total += leaner.flash_bytes - chosen[operator].flash_bytes
+            chosen[operator] = leaner
     if total > available_bytes:
         largest = max(chosen.values(), key=lambda choice: choice.flash_bytes)
         raise ClaaError(
@@ -116,6 +117,15 @@ def _fit_flash(menu: Menu, wanted_bytes: float, available_bytes: int) -> dict[Op
             "Use fewer weights, or a board with more flash."
         )
     return {operator: choice.kernel for operator, choice in chosen.items()}
+
+
+def _leaner_steps(choices: list[Choice]) -> Iterator[tuple[float, Choice]]:
+    """From the fastest choice down to the smallest, each with the cycles that it costs for a byte saved."""
+    current = min(choices, key=lambda choice: choice.cost)
+    while leaner := [choice for choice in choices if choice.flash_bytes < current.flash_bytes]:
+        prices = [(choice.cost - current.cost) / (current.flash_bytes - choice.flash_bytes) for choice in leaner]
+        current = leaner[prices.index(min(prices))]
+        yield min(prices), current
 
 
 def _too_little_ram(size: int, kernels: Mapping[Operator, Kernel], liveness: Liveness, target: Target) -> ClaaError:

@@ -102,6 +102,20 @@ def test_dead_filters_with_huge_biases_keep_the_fast_kernels(tmp_path):
     assert kernels_of(assert_exact(net.tflite(outputs), tmp_path)) <= FAMILIES.keys()
 
 
+def test_groups_batches_and_int16_have_native_kernels(force_kernels, tmp_path):
+    force_kernels(7)
+    net, outputs = Network(), []
+    for depth, filters, activation in itertools.product((1, 3, 4, 6), (1, 3), (Activation.NONE, Activation.RELU)):
+        grouped, batched = net.input((1, 4, 5, 3 * depth)), net.input((3, 3, 3, depth))
+        outputs.append(net.convolve(grouped, 3 * filters, (3, 2), groups=3, activation=activation))
+        outputs.append(net.convolve(batched, filters, (3, 3), activation=Activation.RELU6))
+        for depthwise in (False, True):
+            wide = net.input((filters, 5, 4, depth), "int16")
+            outputs.append(net.convolve(wide, depth * filters, (3, 3), depthwise=depthwise, activation=activation))
+        outputs.append(net.dense(net.input((filters, 20 * depth + 1), "int16"), 7, activation=activation))
+    assert kernels_of(assert_exact(net.tflite(outputs), tmp_path)) <= FAMILIES.keys()
+
+
 def test_add_for_every_pair_of_inputs(tmp_path):
     net = Network()
     a, b = net.input((256, 256), scale=0.0371), net.input((256, 256), scale=0.0913)

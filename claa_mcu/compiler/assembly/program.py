@@ -30,10 +30,5 @@ class LoopEnd:
     label: int
 
 
-@dataclass(frozen=True)
-class Barrier:
-    """No instruction moves across this."""
-
-
-Mark = LoopStart | LoopEnd | Barrier
+Mark = LoopStart | LoopEnd
 Statement = Line | Mark

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from claa_mcu.compiler.assembly.allocation import allocate
-from claa_mcu.compiler.assembly.program import Barrier, Line, LoopEnd, LoopStart, Register, Statement
+from claa_mcu.compiler.assembly.program import Line, LoopEnd, LoopStart, Register, Statement
 from claa_mcu.compiler.assembly.scheduling import schedule
 from claa_mcu.compiler.code import Function
 from claa_mcu.resources import render
@@ -69,10 +69,6 @@ class Routine:
         at = self._reach(pointer, offset, _DOUBLE_REACH if mnemonic == "strd" else _SINGLE_REACH)
         text = f"{mnemonic} {'{}, ' * len(values)}[{{}}, #{at}]"
         self._statements.append(Line(text, (*values, pointer.register), written=0))
-
-    def barrier(self) -> None:
-        """Keep later loads after the stores so far."""
-        self._statements.append(Barrier())
 
     def sweep(
         self, what: str, count: int, steps: Mapping[Pointer, int], tile: int = 1, unroll: int = 1

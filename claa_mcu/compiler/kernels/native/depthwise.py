@@ -13,16 +13,17 @@ from claa_mcu.compiler.assembly.routine import Pointer, Routine
 from claa_mcu.compiler.code import Function, LayerCode
 from claa_mcu.compiler.kernels.base import Kernel, offers
 from claa_mcu.compiler.kernels.convolution import Convolution
-from claa_mcu.compiler.kernels.native import strips
-from claa_mcu.compiler.kernels.native.requantizer import LEAST_EXTRA_BITS, PARAMETER_WORDS, Requantizer, folded_bias
-from claa_mcu.compiler.kernels.native.strips import StripKernel, as_words, halfword_pairs
-from claa_mcu.compiler.kernels.native.tile import Tile, split
+from claa_mcu.compiler.kernels.native import costs
+from claa_mcu.compiler.kernels.native.loops import split
+from claa_mcu.compiler.kernels.native.requantizer import Requantizer, requantizer_for
+from claa_mcu.compiler.kernels.native.streams import as_words, halfword_pairs
+from claa_mcu.compiler.kernels.native.strips import StripKernel, as_rows, strip_heights
+from claa_mcu.compiler.kernels.native.tile import Tile
 from claa_mcu.compiler.kernels.native.zipping import ZippedRows
 from claa_mcu.graph.ir import Array, Operator
 
 # Rows and columns of outputs in a tile. An even number of rows keeps every tile on a pair's boundary.
 _SHAPES = ((2, 3), (2, 2), (4, 1))
-_MOST_EXTRA_BITS = 8
 # The kernel rows that meet the low and the high lane of a word; None where there is none.
 Taps = tuple[int | None, int | None]
 
@@ -40,13 +41,10 @@ class DepthwiseConvolution(StripKernel):
 
     @classmethod
     def candidates(cls, operator: Operator) -> Iterable[Kernel]:
-        layer = strips.single_image(operator)
-        if layer is None:
+        layer = as_rows(operator)
+        if (requantizer := requantizer_for(layer)) is None:
             return []
-        extra_bits = min(LEAST_EXTRA_BITS + max(int(layer.shifts.max()), 0), _MOST_EXTRA_BITS)
-        if (requantizer := Requantizer.of(layer, extra_bits)) is None:
-            return []
-        plans = itertools.product(strips.strip_heights(layer.window.rows.outputs, multiple=2), _SHAPES)
+        plans = itertools.product(strip_heights(layer.window.rows.outputs, multiple=2), _SHAPES)
         return [cls(operator, layer, requantizer, *plan) for plan in plans]
 
     def _meetings(self, rows: int) -> dict[int, dict[int, Taps]]:
@@ -77,7 +75,7 @@ class DepthwiseConvolution(StripKernel):
 
     @property
     def _filter_bytes(self) -> int:
-        return 4 * (1 + PARAMETER_WORDS + self.columns.taps * len(self._word_taps))
+        return 4 + self.requantizer.filter_bytes + 4 * self.columns.taps * len(self._word_taps)
 
     def _tile_counts(self, rows: int, columns: int) -> tuple[int, int]:
         """A tile's products, and its loads."""
@@ -93,8 +91,8 @@ class DepthwiseConvolution(StripKernel):
         )
         return [(rows, columns, down * across) for (rows, down), (columns, across) in shapes]
 
-    def _strip_cycles(self, height: int) -> float:
-        cycles = self._filter_bytes * strips.STREAMED_BYTE_CYCLES + strips.LOOP_EXIT_CYCLES * (
+    def strip_cycles(self, height: int) -> float:
+        cycles = self._filter_bytes * costs.STREAMED_BYTE_CYCLES + costs.LOOP_EXIT_CYCLES * (
             1 + height / self.tile_rows
         )
         for rows, columns, count in self._tiles(height):
@@ -104,18 +102,14 @@ class DepthwiseConvolution(StripKernel):
             )
         return self.layer.filters * cycles + self.staging.cycles(height)
 
-    @property
-    def _code_bytes(self) -> int:
+    @cached_property
+    def code_bytes(self) -> int:
         tiles = [tile for height in self.strips for tile in self._tiles(height)]
         return 700 + sum(4 * (sum(self._tile_counts(rows, columns)) + 7 * rows * columns) for rows, columns, _ in tiles)
 
     @property
-    def cycles(self) -> float:
-        return sum(count * self._strip_cycles(height) for height, count in self.strips.items()) + self._code_bytes / 2
-
-    @property
-    def flash_bytes(self) -> int:
-        return self.layer.filters * self._filter_bytes + self._code_bytes
+    def constant_bytes(self) -> int:
+        return self.layer.filters * self._filter_bytes
 
     @property
     def scratch_bytes(self) -> int:
@@ -129,7 +123,7 @@ class DepthwiseConvolution(StripKernel):
         layer, bits = self.layer, self.requantizer.extra_bits
         columns = layer.weights[..., 0].swapaxes(1, 2).astype(np.int16) << bits
         words = halfword_pairs(columns[:, :, self._word_taps]).reshape(layer.filters, -1)
-        return as_words(np.column_stack([folded_bias(layer) << bits, self.requantizer.words, words]))
+        return as_words(np.column_stack([self.requantizer.seeds << bits, self.requantizer.words, words]))
 
     def strip_routine(self, height: int) -> Function:
         layer, staging = self.layer, self.staging
@@ -139,14 +133,14 @@ class DepthwiseConvolution(StripKernel):
         inputs, weights = routine.pointer("const int8_t *zipped"), routine.pointer("const uint32_t *weights")
         output = routine.pointer("int8_t *output")
         multiplier = layer.filters // layer.channels
-        row_steps = {inputs: self.rows.stride * staging.pair_bytes // 2, output: self.output_row_bytes}
-        column_steps = {inputs: self.columns.stride * staging.pixel_bytes, output: layer.filters}
-        for _ in routine.sweep(
-            "channels", layer.channels, {inputs: 4, weights: multiplier * self._filter_bytes, output: multiplier}
-        ):
-            for _ in routine.sweep("filters", multiplier, {weights: self._filter_bytes, output: 1}):
-                for rows in routine.sweep("rows", height, row_steps, self.tile_rows):
-                    for columns in routine.sweep("columns", self.columns.outputs, column_steps, self.tile_columns):
+        by_filter = {weights: self._filter_bytes, output: layer.output.dtype.itemsize}
+        by_channel = {inputs: 4} | {at: multiplier * step for at, step in by_filter.items()}
+        by_row = {inputs: self.rows.stride * staging.pair_bytes // 2, output: self.output_row_bytes}
+        by_column = {inputs: self.columns.stride * staging.pixel_bytes, output: self.output_pixel_bytes}
+        for _ in routine.sweep("channels", layer.channels, by_channel):
+            for _ in routine.sweep("filters", multiplier, by_filter):
+                for rows in routine.sweep("rows", height, by_row, self.tile_rows):
+                    for columns in routine.sweep("columns", self.columns.outputs, by_column, self.tile_columns):
                         self._tile(routine, rows, columns, inputs, weights, output)
         return routine.finish()
 
@@ -156,16 +150,14 @@ class DepthwiseConvolution(StripKernel):
         tile = Tile(routine, rows, [routine.load(weights)] * columns)
         for (pair, meeting), tap in itertools.product(sorted(self._meetings(rows).items()), range(self.columns.taps)):
             products = {row: self._product(taps) for row, taps in meeting.items()}
-            first_word = 1 + PARAMETER_WORDS + tap * len(self._word_taps)
-            words = {
-                index: routine.load(weights, 4 * (first_word + index))
-                for index in sorted({i for i, _ in products.values()})
-            }
+            start = 4 + self.requantizer.filter_bytes + 4 * tap * len(self._word_taps)
+            indices = sorted({index for index, _ in products.values()})
+            words = {index: routine.load(weights, start + 4 * index) for index in indices}
             for column in range(columns):
                 x = column * self.columns.stride + tap * self.columns.dilation
                 value = routine.load(inputs, pair * self.staging.pair_bytes + x * self.staging.pixel_bytes)
                 for row, (index, mnemonic) in products.items():
                     tile.add(row, column, value, words[index], mnemonic)
         places = itertools.product(range(rows), range(columns))
-        sums = [(tile.sums[y][x], y * self.output_row_bytes + x * self.layer.filters) for y, x in places]
+        sums = [(tile.sums[y][x], y * self.output_row_bytes + x * self.output_pixel_bytes) for y, x in places]
         self.requantizer.store(routine, sums, weights, 4, output)

@@ -1,15 +1,26 @@
-"""Whole patches in scratch, for layers with too few channels to fill the groups of four, such as a first layer."""
+"""Whole patches in scratch, for layers with too few channels to fill the quads, such as a first layer."""
 
 from dataclasses import dataclass
 
 from claa_mcu.compiler.assembly.routine import Routine
 from claa_mcu.compiler.code import Function
 from claa_mcu.compiler.kernels.convolution import Convolution
-from claa_mcu.compiler.kernels.native.strips import CALL_CYCLES
-from claa_mcu.compiler.kernels.native.widening import BYTE_GROUP_CYCLES, GROUP, GROUP_BYTES, gather, group_count, widen
+from claa_mcu.compiler.kernels.native.costs import CALL_CYCLES
+from claa_mcu.compiler.kernels.native.loops import ONCE, Stride
+from claa_mcu.compiler.kernels.native.product import Panel
+from claa_mcu.compiler.kernels.native.widening import (
+    GATHERED_QUAD_CYCLES,
+    QUAD,
+    QUAD_BYTES,
+    gather,
+    in_whole_quads,
+    quad_count,
+    widen,
+)
+from claa_mcu.graph.ir import Array
 
 # The gathering of one patch is straight-line code.
-LARGEST_PATCH = 160
+_LARGEST_PATCH = 160
 
 
 @dataclass(frozen=True)
@@ -18,6 +29,17 @@ class Patches:
 
     layer: Convolution
     packed: bool
+    template = "direct_patches"
+
+    @staticmethod
+    def suit(layer: Convolution) -> bool:
+        wasteful = layer.source.dtype == "int8" and layer.groups == 1 and layer.channels % QUAD > 0
+        return wasteful and layer.channels < layer.weights[0].size <= _LARGEST_PATCH
+
+    @property
+    def weights(self) -> Array:
+        """A row for each filter, in the order of a patch."""
+        return in_whole_quads(self.layer.weights.reshape(self.layer.filters, -1))
 
     @property
     def is_padded(self) -> bool:
@@ -25,19 +47,23 @@ class Patches:
 
     @property
     def patch_bytes(self) -> int:
-        return group_count(self.layer.weights[0].size) * GROUP_BYTES
+        return quad_count(self.layer.weights[0].size) * QUAD_BYTES
 
     @property
     def indent(self) -> int:
         """Unused bytes before a padded row, which keep the copy of its pixels aligned."""
-        return -self.layer.window.columns.pad * self.layer.channels % GROUP
+        return -self.layer.window.columns.pad * self.layer.channels % QUAD
 
     @property
     def pitch(self) -> int:
         columns, channels = self.layer.window.columns, self.layer.channels
         if not self.is_padded:
             return columns.inputs * channels
-        return group_count(self.indent + columns.span(columns.outputs) * channels) * GROUP
+        return quad_count(self.indent + columns.span(columns.outputs) * channels) * QUAD
+
+    def panel(self, height: int) -> Panel:
+        pixels = Stride(height * self.layer.window.columns.outputs, self.patch_bytes)
+        return Panel(ONCE, pixels, ONCE, [Stride(self.patch_bytes // QUAD_BYTES, QUAD_BYTES)])
 
     def patches_size(self, height: int) -> int:
         return height * self.layer.window.columns.outputs * self.patch_bytes
@@ -50,7 +76,7 @@ class Patches:
 
     def cycles(self, height: int) -> float:
         copies = self.padded_size(height) * (0.7 + CALL_CYCLES / self.pitch)
-        return self.patches_size(height) / GROUP_BYTES * BYTE_GROUP_CYCLES + copies + 2 * CALL_CYCLES
+        return self.patches_size(height) / QUAD_BYTES * GATHERED_QUAD_CYCLES + copies + 2 * CALL_CYCLES
 
     def routine(self) -> Function:
         rows, columns, channels = self.layer.window.rows, self.layer.window.columns, self.layer.channels
@@ -67,8 +93,8 @@ class Patches:
         with routine.loop("each row", routine.argument("int rows")):
             steps = {source: columns.stride * channels, target: self.patch_bytes}
             for _ in routine.sweep("pixels", columns.outputs, steps):
-                for start in range(0, len(offsets), GROUP):
-                    word = gather(routine, source, offsets[start : start + GROUP])
+                for start in range(0, len(offsets), QUAD):
+                    word = gather(routine, source, offsets[start : start + QUAD])
                     routine.store("strd", target, 2 * start, *widen(routine, word, self.packed))
             source.ahead += rows.stride * self.pitch
             target.ahead += self.patches_size(1)

@@ -14,29 +14,20 @@ import numpy as np
 from claa_mcu.compiler.code import Function, LayerCode
 from claa_mcu.compiler.kernels.base import Kernel
 from claa_mcu.compiler.kernels.convolution import Convolution
+from claa_mcu.compiler.kernels.native import costs
+from claa_mcu.compiler.kernels.native.loops import split
 from claa_mcu.compiler.kernels.window import Axis, Window
-from claa_mcu.graph.ir import Array, Operator, Tensor
-
-# Instructions in a routine's hot loops: the most that the 4 KB instruction cache holds, and a size that saves flash.
-ROOMY_CODE, COMPACT_CODE = 840, 160
-# Cycles to read a byte from flash through the ART accelerator, and how many of them it keeps.
-STREAMED_BYTE_CYCLES, ART_BYTES = 0.25, 1900
-CALL_CYCLES, LOOP_EXIT_CYCLES = 35, 8
-_CACHE_LINES, _LINE_BYTES, _MISS_CYCLES = 128, 32, 16
+from claa_mcu.graph.ir import Operator, Tensor
 
 
-def single_image(operator: Operator) -> Convolution | None:
-    """The layer as an int8 convolution of one image, with as many rows as the same memory can be read as."""
+def as_rows(operator: Operator) -> Convolution:
+    """The layer, with its pixels in as many rows as the same memory can be read as."""
     layer = Convolution.of(operator)
     window, unit = layer.window, Axis(1, 1)
-    if layer.source.dtype != np.int8:
-        return None
     if window.rows.is_pointwise and window.columns.is_pointwise:
         return replace(layer, window=Window(1, Axis(window.pixels, window.pixels), unit))
-    if window.batches > 1:
-        return None
     if window.rows.is_pointwise and window.rows.inputs == 1:
-        return replace(layer, window=Window(1, window.columns, unit), weights=layer.weights.swapaxes(1, 2))
+        return replace(layer, window=Window(window.batches, window.columns, unit), weights=layer.weights.swapaxes(1, 2))
     return layer
 
 
@@ -47,27 +38,24 @@ def strip_heights(rows: int, multiple: int = 1) -> list[int]:
     return [*sorted(height for height in even_splits | spread if height < rows), rows]
 
 
-def balanced_unroll(count: int, most: int) -> int:
-    """An unrolling of at most `most` that leaves little over after the loop."""
-    most = max(most, 1)
-    return min(range(1, min(most, count) + 1), key=lambda n: (n + count % n > most, count // n + count % n / most))
-
-
-def as_words(*parts: Array) -> Array:
-    """Join arrays of integers into one stream of 32-bit words."""
-    return np.concatenate([part.ravel().astype(np.uint32) for part in parts])
-
-
-def halfword_pairs(values: Array) -> Array:
-    """Pack neighbours along the last axis, the first in the low half."""
-    return np.ascontiguousarray(values, "<i2").view("<u4")
-
-
 class StripKernel(Kernel):
     def __init__(self, operator: Operator, layer: Convolution, height: int) -> None:
         super().__init__(operator)
         self.layer, self.height = layer, height
         self.rows, self.columns = layer.window.rows, layer.window.columns
+        # How many strips there are of each height.
+        self.strips = split(self.rows.outputs, height)
+
+    @property
+    @abstractmethod
+    def constant_bytes(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def code_bytes(self) -> int: ...
+
+    @abstractmethod
+    def strip_cycles(self, height: int) -> float: ...
 
     @abstractmethod
     def strip_routine(self, height: int) -> Function:
@@ -78,20 +66,29 @@ class StripKernel(Kernel):
         return self.layer.macs
 
     @cached_property
-    def strips(self) -> dict[int, int]:
-        """How many strips there are of each height."""
-        full, rest = divmod(self.rows.outputs, self.height)
-        return {self.height: full, rest: 1} if rest else {self.height: full}
+    def cycles(self) -> float:
+        image = sum(count * self.strip_cycles(height) for height, count in self.strips.items())
+        return self.layer.window.batches * image + costs.COLD_CODE_BYTE_CYCLES * self.code_bytes
+
+    @property
+    def flash_bytes(self) -> int:
+        return self.constant_bytes + self.code_bytes
 
     @property
     def input_row_bytes(self) -> int:
-        return self.columns.inputs * self.layer.channels
+        return self.columns.inputs * self.layer.channels * self.layer.source.dtype.itemsize
 
     @property
     def output_row_bytes(self) -> int:
-        return self.columns.outputs * self.layer.filters
+        return self.columns.outputs * self.output_pixel_bytes
+
+    @property
+    def output_pixel_bytes(self) -> int:
+        return self.layer.filters * self.layer.output.dtype.itemsize
 
     def lead(self, source: Tensor) -> int | None:
+        if self.layer.window.batches > 1:
+            return None
         # What one strip writes must end before the first row that the next one reads.
         starts = np.arange(self.height, self.rows.outputs, self.height)
         first_read = np.maximum(starts * self.rows.stride - self.rows.pad, 0)
@@ -99,20 +96,16 @@ class StripKernel(Kernel):
 
     def cache_stalls(self, tensor: Tensor) -> float:
         # A strip's outputs are written a filter or two at a time, so all its lines have to stay in the cache.
-        filters = self.layer.filters
-        lines = self.height * self.columns.outputs * min(filters / _LINE_BYTES, 1)
-        usable = _CACHE_LINES // max(math.gcd(filters, 1024) // _LINE_BYTES, 1)
+        lines = self.height * self.columns.outputs * min(self.output_pixel_bytes / costs.LINE_BYTES, 1)
+        usable = costs.DATA_CACHE_LINES // max(math.gcd(self.output_pixel_bytes, 1024) // costs.LINE_BYTES, 1)
         thrashes = tensor is self.layer.output and lines > 0.8 * usable
-        return tensor.size * _MISS_CYCLES / 2 if thrashes else super().cache_stalls(tensor)
+        return tensor.size * costs.WRITE_MISS_CYCLES / 2 if thrashes else super().cache_stalls(tensor)
 
     def render(self, code: LayerCode, template: str, **values: object) -> str:
+        """The templates count in bytes within one image; a wrapper sets that up for batches and for int16."""
+        layer = self.layer
         full, *short = map(self.strip_routine, self.strips)
-        return code.render(
-            f"native/{template}",
-            input=self.layer.source,
-            output=self.layer.output,
-            kernel=self,
-            full_strip=full,
-            last_strip=short[0] if short else None,
-            **values,
-        )
+        values |= {"kernel": self, "full_strip": full, "last_strip": short[0] if short else None}
+        if layer.window.batches == 1 and layer.source.dtype == np.int8:
+            return code.render(f"native/{template}", input=layer.source, output=layer.output, **values)
+        return code.render("native/each_image", inputs=layer.source, outputs=layer.output, body=template, **values)

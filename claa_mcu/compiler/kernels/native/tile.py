@@ -25,12 +25,6 @@ class TileShape:
         return max(self.sums, self.instructions(per_weight_word) / 2)
 
 
-def split(count: int, size: int) -> dict[int, int]:
-    """How many tiles of each size cover a count."""
-    sizes = {size: count // size, count % size: 1}
-    return {size: tiles for size, tiles in sizes.items() if size and tiles}
-
-
 class Tile:
     """`sums[pixel][filter]`. A sum's first product adds to its filter's seed, so starting a tile costs nothing."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from claa_mcu.compiler.assembly.routine import Routine
 from claa_mcu.compiler.code import Function
 from claa_mcu.compiler.kernels.convolution import Convolution
-from claa_mcu.compiler.kernels.native.strips import CALL_CYCLES
+from claa_mcu.compiler.kernels.native.costs import CALL_CYCLES
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,20 @@ class ZippedRows:
     @property
     def padding_row_bytes(self) -> int:
         """A row of zero points stands in for those above and below the image."""
-        return self.layer.window.rows.is_padded * self.layer.window.columns.inputs * self.layer.channels
+        return self.layer.window.rows.is_padded * self._row_values * self._width
+
+    @property
+    def _width(self) -> int:
+        return self.layer.source.dtype.itemsize
+
+    @property
+    def _row_values(self) -> int:
+        return self.layer.window.columns.inputs * self.layer.channels
 
     @property
     def _is_aligned(self) -> bool:
-        return self.layer.window.columns.inputs * self.layer.channels % 4 == 0
+        """Whether four values are one aligned word."""
+        return self._width == 1 and self._row_values % 4 == 0
 
     def pairs(self, height: int) -> int:
         return -(-self.layer.window.rows.span(height) // 2)
@@ -42,7 +51,7 @@ class ZippedRows:
     def routine(self) -> Function:
         layer = self.layer
         left, right, inside = (pixels * layer.channels for pixels in layer.window.columns.margins)
-        routine = Routine("zip_rows", f"Interleaves two rows of {inside} int8 as halfwords.")
+        routine = Routine("zip_rows", f"Interleaves two rows of {inside} values as halfwords.")
         upper, lower = routine.pointer("const int8_t *upper"), routine.pointer("const int8_t *lower")
         target = routine.pointer("int8_t *zipped")
 
@@ -54,13 +63,16 @@ class ZippedRows:
                 target.ahead += 4 * words
 
         pad(left)
-        for size in routine.sweep("values", inside, {upper: 1, lower: 1, target: 4}, tile=4, unroll=4):
+        for size in routine.sweep(
+            "values", inside, {upper: self._width, lower: self._width, target: 4}, tile=4, unroll=4
+        ):
             if size == 4 and self._is_aligned:
                 a, b = routine.load(upper), routine.load(lower)
                 halves = routine.op("pkhbt", a, b, "lsl #16"), routine.op("pkhtb", b, a, "asr #16")
                 words = (routine.op("sxtb16", half, *turn) for half in halves for turn in ([], ["ror #8"]))
             else:
-                pixels = ((routine.load(upper, at, "ldrsb"), routine.load(lower, at, "ldrsb")) for at in range(size))
+                load = "ldrsb" if self._width == 1 else "ldrh"
+                pixels = ([routine.load(row, at * self._width, load) for row in (upper, lower)] for at in range(size))
                 words = (routine.op("pkhbt", a, b, "lsl #16") for a, b in pixels)
             for index, word in enumerate(words):
                 routine.store("str", target, 4 * index, word)
