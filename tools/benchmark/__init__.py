@@ -1,0 +1,1 @@
+"""`python -m tools.benchmark`: our kernels beside CMSIS-NN, in the independent cycle meter."""

@@ -1,0 +1,131 @@
+"""Prints the tables of docs/benchmarks.md, and fails if a target is missed."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import get_args
+
+import click
+
+from claa_mcu.bundled import resolve_model
+from claa_mcu.compiler.options import CompileOptions
+from claa_mcu.toolchain.compilers import CompilerName
+from tools.benchmark.metering import Meter, Reading
+from tools.benchmark.sweep import random_layers
+
+_SUITES = ("mlperf", "community", "sweep")
+_LEAST_SPEED_UP, _LEAN_SPEED_UP, _MOST_ESTIMATE_ERROR = 2, 1.5, 0.1
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The most cycles allowed, and the meter's published CMSIS-NN baseline, from which the other limits follow."""
+
+    cycles: float
+    baseline_cycles: float
+    baseline_ram: int
+    baseline_flash: int
+    has_lean_goal: bool = False
+
+
+_GOALS = {
+    "ic_resnet8": Goal(8.5e6, 22.32e6, 51_472, 106_256, has_lean_goal=True),
+    "kws_dscnn": Goal(2.7e6, 5.98e6, 17_168, 54_176, has_lean_goal=True),
+    "vww_mobilenet": Goal(5.5e6, 19.23e6, 69_136, 269_620, has_lean_goal=True),
+    "ad_autoencoder": Goal(0.29e6, 0.570e6, 784, 274_880),
+    "ic_resnet_large": Goal(55e6, 114.6e6, 128_656, 514_448),
+    "streaming_wakeword": Goal(0.85e6, 1.7e6, 10_512, 80_796),
+}
+
+
+def _row(*cells: object) -> None:
+    click.echo("| " + " | ".join(f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in cells) + " |")
+
+
+def _heading(*titles: str) -> None:
+    click.echo()
+    _row(*titles)
+    _row("---", *["---:"] * (len(titles) - 1))
+
+
+def _compare(title: str, meter: Meter, models: Iterable[tuple[str, Path]]) -> dict[str, tuple[Reading, Reading]]:
+    _heading(title, "`native` cycles", "`cmsis-nn` cycles", "Speed-up", "Cycles a MAC", "RAM", "Flash")
+    readings = {}
+    for name, path in models:
+        ours, theirs = readings[name] = meter.both(path)
+        ratios = f"{theirs.cycles / ours.cycles:.2f}", f"{ours.cycles / theirs.macs:.2f}"
+        _row(name, ours.cycles, theirs.cycles, *ratios, ours.ram_bytes, ours.flash_bytes)
+    return readings
+
+
+def _too_slow(readings: dict[str, tuple[Reading, Reading]]) -> Iterator[str]:
+    speed_ups = {name: theirs.cycles / ours.cycles for name, (ours, theirs) in readings.items()}
+    click.echo(f"\nSpeed-up: least {min(speed_ups.values()):.2f}, median {median(speed_ups.values()):.2f}")
+    return (f"{name}: {ratio:.2f} times CMSIS-NN" for name, ratio in speed_ups.items() if ratio < _LEAST_SPEED_UP)
+
+
+def _over(name: str, **figures: tuple[float, float]) -> Iterator[str]:
+    return (f"{name}: {what} {got:,} is over {most:,}" for what, (got, most) in figures.items() if got > most)
+
+
+def _mlperf(meter: Meter, folder: Path) -> Iterator[str]:
+    paths = {name: folder / f"{name}.tflite" for name in _GOALS}
+    readings = _compare("Model", meter, [*paths.items(), ("demo", resolve_model(None))])
+    error = max(abs(reading.estimate_error) for pair in readings.values() for reading in pair)
+    click.echo(f"\nThe built-in estimate is within {error:.2%} of the meter.")
+    yield from _over("estimate", error=(error, _MOST_ESTIMATE_ERROR))
+    whole = meter.read(paths["vww_mobilenet"], CompileOptions(remove_constant_channels=False))
+    click.echo(f"vww_mobilenet with all its channels: {whole.cycles:,} cycles, {whole.flash_bytes:,} bytes of flash.")
+    _heading("`--optimize ram`", "Cycles", "RAM", "Flash")
+    for name, goal in _GOALS.items():
+        fast, lean = readings[name][0], meter.read(paths[name], CompileOptions(optimize="ram"))
+        _row(name, lean.cycles, lean.ram_bytes, lean.flash_bytes)
+        yield from _over(
+            name,
+            cycles=(fast.cycles, goal.cycles),
+            ram=(fast.ram_bytes, 1.5 * goal.baseline_ram + 16 * 1024),
+            flash=(fast.flash_bytes, 3 * goal.baseline_flash),
+        )
+        if goal.has_lean_goal:
+            yield from _over(
+                name,
+                lean_cycles=(lean.cycles, goal.baseline_cycles / _LEAN_SPEED_UP),
+                lean_ram=(lean.ram_bytes, 0.7 * goal.baseline_ram + 6 * 1024),
+            )
+
+
+def _sweep(seed: int, count: int) -> Iterator[tuple[str, Path]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        for description, content in random_layers(seed, count):
+            (path := Path(scratch, "layer.tflite")).write_bytes(content)
+            yield description, path
+
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("suites", nargs=-1, type=click.Choice(_SUITES))
+@click.option("--shared", type=_FOLDER, default="../shared", show_default=True, help="Holds meter/ and models/.")
+@click.option("--cmsis-nn", type=_FOLDER, envvar="CMSIS_NN_PATH", required=True, help="CMSIS-NN's source folder.")
+@click.option("--compiler", type=click.Choice(get_args(CompilerName)), default="zig", show_default=True)
+@click.option("--seed", default=0, show_default=True, help="Of the sweep.")
+@click.option("--layers", default=36, show_default=True, help="In the sweep.")
+def main(suites: tuple[str, ...], shared: Path, cmsis_nn: Path, compiler: CompilerName, seed: int, layers: int) -> None:
+    """Run the named suites, or all of them. Every cycle count is modelled."""
+    meter, suites = Meter(shared / "meter/m7meter.py", cmsis_nn, compiler), suites or _SUITES
+    misses: list[str] = []
+    if "mlperf" in suites:
+        misses += _mlperf(meter, shared / "models/mlperf-tiny")
+    if "community" in suites:
+        models = [(path.stem, path) for path in sorted((shared / "models/community").glob("*.tflite"))]
+        misses += _too_slow(_compare("Model", meter, models))
+    if "sweep" in suites:
+        misses += _too_slow(_compare("Layer", meter, _sweep(seed, layers)))
+    if misses:
+        raise click.ClickException("\n".join(["targets missed:", *misses]))
+
+
+main()
