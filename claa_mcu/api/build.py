@@ -8,6 +8,7 @@ from claa_mcu.boards import DEFAULT_BOARD, Board, load_board
 from claa_mcu.bundled import resolve_model
 from claa_mcu.compiler.driver import compile_graph
 from claa_mcu.compiler.options import CompileOptions
+from claa_mcu.device.base import Inference
 from claa_mcu.device.emulator import Emulator
 from claa_mcu.device.feeding import random_inputs, with_threshold
 from claa_mcu.device.litert import LiteRT
@@ -66,7 +67,9 @@ def _compile(
     image = read_image(elf)
     if board.firmware:
         write_files(stage, {"firmware.bin": image.content, "firmware.hex": image.intel_hex()})
-    cycles = _try_out(elf, graph, board, library.name)
+    runs = _try_out(elf, graph, board, library.name)
+    cycles = [run.cycles for run in runs if run.cycles is not None]
+    by_layer = [run.layer_cycles for run in runs if run.layer_cycles is not None]
     return msgspec.structs.replace(
         record,
         flash_bytes=len(image.content),
@@ -82,12 +85,12 @@ def _compile(
         cycles_modelled_max=max(cycles, default=None),
         cycles_modelled_min=min(cycles, default=None),
         layers=library.layers,
+        layer_cycles_modelled=tuple(map(max, zip(*by_layer, strict=True))),
     )
 
 
-def _try_out(elf: Path, graph: Graph, board: Board, name: str) -> list[int]:
-    """Run the extreme paths in the emulator, which raises on a fault. Gives their cycles if the core is modelled."""
+def _try_out(elf: Path, graph: Graph, board: Board, name: str) -> list[Inference]:
+    """Run the extreme paths in the emulator, which raises on a fault."""
     thresholds = (None,) if graph.metadata.tau is None else _EXTREME_THRESHOLDS
     with Emulator(elf, graph, board, name) as emulator:
-        runs = [emulator.run(with_threshold(graph, random_inputs(graph, seed=0), tau)) for tau in thresholds]
-    return [run.cycles for run in runs if run.cycles is not None]
+        return [emulator.run(with_threshold(graph, random_inputs(graph, seed=0), tau)) for tau in thresholds]

@@ -40,4 +40,4 @@ def command(model: str | None, board: str, output: Path, compiler: CompilerName,
 
     made = build(model, board, output, CompileOptions(**options), compiler=compiler, profile=profile)
     click.echo(printable(f"Built {made.record.model} for {made.board.name} in {output}"))
-    click.echo(table(build_lines(made)))
+    click.echo(table(build_lines(made.record)))

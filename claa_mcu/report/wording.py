@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from claa_mcu.toolchain.build_record import Build
+from claa_mcu.toolchain.build_record import BuildRecord
 
 Summary = dict[str, Any]
 LAYER_COLUMNS = ("Layer", "Operator", "Output", "Kernel", "MACs", "Cycles")
@@ -32,8 +32,8 @@ def _share(used: int, available: int) -> str:
     return f"{used:,} of {available:,} bytes ({used / available:.1%})"
 
 
-def build_lines(build: Build) -> list[tuple[str, str]]:
-    record, board = build.record, build.board
+def build_lines(record: BuildRecord) -> list[tuple[str, str]]:
+    board = record.board
     if record.ram_bytes is None:
         return [("Model", f"{record.flash_bytes:,} bytes; copy the folder to the board and measure there")]
     latency = f"no estimate: there is no timing model of a {board.core}"

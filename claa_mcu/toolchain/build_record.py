@@ -40,6 +40,8 @@ class BuildRecord(msgspec.Struct, frozen=True, kw_only=True):
     cycles_modelled_max: int | None = None
     cycles_modelled_min: int | None = None
     layers: tuple[Layer, ...] = ()
+    # Each layer on those two paths; 0 for one that neither takes.
+    layer_cycles_modelled: tuple[int, ...] = ()
 
 
 class _Flashed(msgspec.Struct):
