@@ -44,11 +44,14 @@ class Trainer:
     strategy: tf.distribute.Strategy
     console: Console
 
+    @property
+    def _steps_per_epoch(self) -> int:
+        return max(1, len(self.training) // self.settings.batch_size)
+
     def fit(self, model: keras.Model, phase: Phase) -> None:
         """Train in place, from the phase's checkpoint if there is one."""
         with self.strategy.scope():
-            optimizer = Muon([w for w in model.trainable_weights if len(w.shape) == 4 and "depthwise" not in w.name])
-            optimizer.build(model.trainable_weights)
+            optimizer = Muon(model, phase.learning_rate, phase.epochs * self._steps_per_epoch)
         variables = [*model.weights, *optimizer.variables]
         done = phase.checkpoint.restore(variables)
         if done:
@@ -69,9 +72,8 @@ class Trainer:
         assert self.training.labels is not None
         # Seeded by the epoch, so that a resumed run sees the batches that an unbroken one would.
         random = np.random.default_rng([self.settings.seed, epoch, *phase.name.encode()])
-        size = min(self.settings.batch_size, len(self.training))
-        count = len(self.training) // size
-        batches = random.permutation(len(self.training))[: count * size].reshape(count, size)
+        count = self._steps_per_epoch
+        batches = random.permutation(len(self.training))[: count * self.settings.batch_size].reshape(count, -1)
         losses = []
         shown = track(batches, title, console=self.console, transient=True, disable=not self.console.is_terminal)
         for index, batch in enumerate(shown):

@@ -1,6 +1,7 @@
 """Muon for convolution kernels and Adam for the rest: it needs fewer epochs than either Adam or SGD alone."""
 
 from claa_mcu.nn.backend import keras, tf
+from claa_mcu.nn.layers import Controller
 
 _MOMENTUM = 0.9
 # Adam's step is absolute and Muon's is a share of the kernel's norm; this ratio lets one rate serve both.
@@ -8,24 +9,38 @@ _ADAM_SHARE = 0.25
 # Keller Jordan's quintic Newton-Schulz iteration, which takes all singular values near 1 in a few steps.
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _ITERATIONS = 4
+# The sum of peak steps that a controller's bias needs to close its gate in time. A short training takes longer steps.
+_GATE_TRAVEL = 10.0
 
 
 class Muon(keras.optimizers.Adam):
     """Turns each kernel by `rate` of its norm along its orthogonalised momentum. The norm stays, in place of decay."""
 
-    def __init__(self, kernels: list[tf.Variable]) -> None:
+    def __init__(self, model: keras.Model, peak_rate: float, steps: int) -> None:
         super().__init__(jit_compile=False)
-        self._kernels = {self._var_key(kernel) for kernel in kernels}
+        weights = model.trainable_weights
+        self._kernels = {
+            self._var_key(each) for each in weights if len(each.shape) == 4 and "depthwise" not in each.name
+        }
+        self._gate_biases = {self._var_key(each.spread.beta) for each in model.layers if isinstance(each, Controller)}
+        self._gate_haste = _GATE_TRAVEL / (_ADAM_SHARE * peak_rate * max(steps, 1))
+        self.build(weights)
 
     def set_rate(self, rate: tf.Tensor) -> None:
         self.learning_rate.assign(_ADAM_SHARE * rate)
 
     def update_step(self, gradient: tf.Tensor, variable: tf.Variable) -> None:
         key = self._var_key(variable)
-        if key not in self._kernels:
+        if key in self._kernels:
+            self._turn(gradient, variable, self._momentums[self._index_dict[key]])
+        elif key in self._gate_biases and self._gate_haste > 1:
+            before = tf.identity(variable)
             super().update_step(gradient, variable)
-            return
-        momentum = self._momentums[self._index_dict[key]]
+            variable.assign(before + self._gate_haste * (variable - before))
+        else:
+            super().update_step(gradient, variable)
+
+    def _turn(self, gradient: tf.Tensor, variable: tf.Variable, momentum: tf.Variable) -> None:
         momentum.assign(_MOMENTUM * momentum + gradient)
         direction = _orthogonalised(gradient + _MOMENTUM * momentum)
         norm = tf.norm(variable)

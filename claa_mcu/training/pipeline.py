@@ -28,6 +28,8 @@ from claa_mcu.training.settings import Settings
 _SKIP_RAMP = 0.4
 _QAT_RATE_SHARE = 0.02
 _CALIBRATION_IMAGES = 1024
+# Keras' usual 0.99 and more would leave stale statistics to be folded in after a short training.
+_NORMALISATION_MOMENTUM = 0.9
 
 
 def train(
@@ -47,6 +49,9 @@ def train(
     logits = without_softmax(trace(network))
     _check(logits, samples)
     check_output(output)
+    for step in in_order(logits):
+        if step.is_a(keras.layers.BatchNormalization):
+            step.reconfigure(momentum=_NORMALISATION_MOMENTUM)
     strategy = strategy or tf.distribute.get_strategy()
     keras.utils.set_random_seed(settings.seed)
     training, validation = _hold_out(samples, settings)

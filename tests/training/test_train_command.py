@@ -32,7 +32,7 @@ def arguments(tmp_path_factory):
     )
     tiny_resnet().save(folder / "network.keras")
     sources = ["--data", str(folder / "data.npz"), "--network", str(folder / "network.keras")]
-    return ["train", *sources, "--epochs", "8", "--batch-size", "16", "--learning-rate", "0.1", "--shift", "1"]
+    return ["train", *sources, "--epochs", "8", "--batch-size", "16", "--shift", "1"]
 
 
 @pytest.fixture(autouse=True)
