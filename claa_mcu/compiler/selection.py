@@ -1,5 +1,7 @@
 """The choice of a kernel for each operator: the fastest set that fits the RAM and the flash."""
 
+import itertools
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -15,6 +17,8 @@ _SPEED_RAM_FACTOR, _SPEED_RAM_SLACK = 1.4, 12 << 10
 _SPEED_FLASH_FACTOR, _SPEED_FLASH_SLACK = 2.8, 48 << 10
 # When RAM is the goal, this much above the least possible still buys most of the speed.
 _LEAN_RAM_SLACK = 2 << 10
+# Only a real lack of RAM or flash is worth slowing a layer down by more than this.
+_BEARABLE_SLOW_DOWN = 2
 _RAM_SHARES = (1, 0.85, 0.7, 0.5, 0.25, 0)
 # Code sizes are estimates, so kernels that have a leaner variant fill no more of the flash than this.
 _SURE_FLASH_SHARE = 0.97
@@ -44,14 +48,17 @@ def choose_kernels(
         for operator in graph.body.walk()
         if operator in liveness.steps
     }
-    least_ram = max((min(choice.ram_bytes for choice in choices) for choices in menu.values()), default=0)
-    wanted_ram = max(least_ram, min(target.ram_bytes, _wanted_ram(liveness, least_ram, options)))
+    least_ram = _least_ram(menu, slow_down=math.inf)
+    quick_ram = max(least_ram, min(_least_ram(menu, _BEARABLE_SLOW_DOWN), target.ram_bytes))
+    wanted_ram = max(quick_ram, min(_wanted_ram(liveness, quick_ram, options), target.ram_bytes))
     constants = {tensor for operator in menu for tensor in operator.inputs if tensor.is_constant}
     wanted_flash = _SPEED_FLASH_FACTOR * sum(tensor.nbytes for tensor in constants) + _SPEED_FLASH_SLACK
     tried = []
     # Gaps between buffers can take a plan over its budget, so each further try leaves more room for them.
-    for share in _RAM_SHARES:
-        within = _within(menu, least_ram + share * (wanted_ram - least_ram))
+    for budget in _ram_budgets(wanted_ram, quick_ram, least_ram):
+        if budget < quick_ram and any(plan.size <= target.ram_bytes for _, plan in tried):
+            break
+        within = _within(menu, budget)
         kernels = _fit_flash(within, min(wanted_flash, _SURE_FLASH_SHARE * target.flash_bytes), target.flash_bytes)
         plans = Planner(graph, liveness, kernels).plans(target.fast_ram_bytes)
         if fitting := [plan for plan in plans if plan.size <= min(wanted_ram, target.ram_bytes)]:
@@ -85,6 +92,22 @@ def _priced(kernel: Kernel, liveness: Liveness, target: Target) -> Choice:
     return Choice(kernel, cost, ram_bytes, kernel.flash_bytes)
 
 
+def _least_ram(menu: Menu, slow_down: float) -> int:
+    """The least in which every step can run, when none may take more than so many times its best."""
+
+    def least(choices: list[Choice]) -> int:
+        dearest = slow_down * min(choice.cost for choice in choices)
+        return min(choice.ram_bytes for choice in choices if choice.cost <= dearest)
+
+    return max(map(least, menu.values()), default=0)
+
+
+def _ram_budgets(*marks: int) -> list[float]:
+    """A few steps from each mark down to the next."""
+    steps = {low + share * (high - low) for high, low in itertools.pairwise(marks) for share in _RAM_SHARES}
+    return sorted(steps, reverse=True)
+
+
 def _wanted_ram(liveness: Liveness, least_ram: int, options: CompileOptions) -> int:
     if options.optimize == "ram":
         return least_ram + _LEAN_RAM_SLACK
@@ -104,8 +127,7 @@ def _fit_flash(menu: Menu, wanted_bytes: float, available_bytes: int) -> dict[Op
     fastest = dict(chosen)
     for _, leaner in swaps:
         operator = leaner.kernel.operator
-        # Only a real lack of flash is worth doubling a layer's time.
-        limit = wanted_bytes if leaner.cost < 2 * fastest[operator].cost else available_bytes
+        limit = wanted_bytes if leaner.cost < _BEARABLE_SLOW_DOWN * fastest[operator].cost else available_bytes
         if total > limit:
             total += leaner.flash_bytes - chosen[operator].flash_bytes
             chosen[operator] = leaner

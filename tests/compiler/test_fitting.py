@@ -2,7 +2,11 @@
 
 import pytest
 
+from claa_mcu.boards import load_board
 from claa_mcu.errors import ClaaError
+from claa_mcu.toolchain.firmware import link_firmware, room_for_model
+from claa_mcu.toolchain.image import read_image
+from tests.support import layers
 from tests.support.layers import between, pick
 from tests.support.running import assert_exact, compile_model
 from tools.synthetic.network import Network
@@ -28,6 +32,21 @@ def test_outputs_overwrite_their_inputs_when_ram_is_the_goal(tmp_path):
 def test_leaner_kernels_are_taken_when_ram_is_short(tmp_path):
     library = assert_exact(stack_of_convolutions(), tmp_path, room={"ram_bytes": 30_000})
     assert library.arena_bytes <= 30_000 < compile_model(stack_of_convolutions()).arena_bytes
+
+
+def test_only_a_real_lack_of_ram_brings_the_slow_kernel():
+    net = Network()
+    model = net.tflite([net.convolve(net.input((1, 2, 6, 512)), 16, (3, 3))])
+    kernels = [compile_model(model, room).layers[0].kernel for room in (None, {"ram_bytes": 12_000})]
+    assert kernels == ["direct product", "portable convolution"]
+
+
+def test_flash_estimates_are_not_below_the_linked_size(tmp_path):
+    net = Network()
+    model = net.tflite([make(net) for make in layers.WEIGHTED for _ in range(6)])
+    library, board = compile_model(model), load_board()
+    linked = len(read_image(link_firmware(library, board, tmp_path)).content)
+    assert linked <= flash_of(library) + board.flash_bytes - room_for_model(board).flash_bytes
 
 
 def test_leaner_kernels_are_taken_when_flash_is_short(tmp_path):

@@ -8,7 +8,7 @@ from ai_edge_litert.schema_py_generated import ActivationFunctionType as Activat
 from ai_edge_litert.schema_py_generated import Padding
 
 from claa_mcu.graph.reader import parse_model
-from tests.support.oracle import random_inputs
+from tests.support.oracle import micro_outputs, random_inputs
 from tests.support.running import assert_exact, on_qemu
 from tools.synthetic.network import Network
 
@@ -100,6 +100,21 @@ def test_dead_filters_with_huge_biases_keep_the_fast_kernels(tmp_path):
         for depthwise in (False, True)
     ]
     assert kernels_of(assert_exact(net.tflite(outputs), tmp_path)) <= FAMILIES.keys()
+
+
+@each_family
+def test_a_nearly_dead_filter_steps_at_the_right_sum(family, depthwise, force_kernels, tmp_path):
+    force_kernels(8, lambda kernel: kernel.name == family)
+    net = Network()
+    gains = np.array([2.0**-24, 2.0**-24, 2.0**-27, 2.0**-29])
+    weights = np.zeros((1, 3, 3, 4) if depthwise else (4, 3, 3, 1))
+    weights[:, 1, 1] = 1
+    weighting = {"weights": weights, "gains": gains, "bias": np.array([40.5, -40.5, -0.5, 1.5]) / gains + 30}
+    source = net.input((1, 16, 16, 1), scale=0.5, zero_point=0)
+    model = net.tflite([net.convolve(source, 4, (3, 3), depthwise=depthwise, scale=0.25, zero_point=0, **weighting)])
+    samples = [[np.arange(-128, 128, dtype=np.int8).reshape(source.shape)]]
+    assert np.ptp(micro_outputs(model, parse_model(model), samples)[0][0], axis=(0, 1, 2)).tolist() == [1] * 4
+    assert kernels_of(assert_exact(model, tmp_path, samples=samples)) == {family}
 
 
 def test_groups_batches_and_int16_have_native_kernels(force_kernels, tmp_path):

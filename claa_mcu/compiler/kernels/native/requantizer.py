@@ -63,18 +63,24 @@ class ByteRequantizer(Requantizer):
     @classmethod
     def of(cls, layer: Convolution, extra_bits: int) -> "ByteRequantizer | None":
         least, most = layer.sum_range(-128, 127)
-        varies = (layer.requantize(least) != layer.requantize(most)) | ~layer.never_wraps(least, most)
         bits, right = extra_bits - np.maximum(layer.shifts, 0), np.maximum(-layer.shifts, 0)
         shift = right + bits - 1
-        sums_fit = np.maximum(-least, most) < 2 ** (31 - extra_bits)
-        if not (sums_fit & (bits >= _LEAST_EXTRA_BITS) & (shift <= _LONGEST_SHIFT))[varies].all():
+        room = 2 ** (31 - extra_bits)
+        usual = (np.maximum(-least, most) < room) & (bits >= _LEAST_EXTRA_BITS) & (shift <= _LONGEST_SHIFT)
+        # Training leaves dead filters with huge biases and tiny scales. They give one value, or two neighbours.
+        top = layer.requantize(most)
+        rise = top - layer.requantize(least)
+        dead = ~usual & layer.never_wraps(least, most) & ((rise == 0) | ((rise == 1) & (most - least < room)))
+        if not (usual | dead).all():
             return None
         step = 1 << np.maximum(bits - 1, 0)
         addend = step // 2 + (step << right) // 2 * (right > 0) + (layer.output.zero_point << shift)
         words = np.stack([layer.multipliers, addend, (step * (right > 0)) << 8 | shift], axis=1)
-        # A filter that can give only one value may have any bias and scale; it needs neither.
-        words[~varies] = np.outer(layer.requantize(least), [0, 1, 0])[~varies]
         seeds = layer.bias - layer.source.zero_point * layer.weights.sum(axis=(1, 2, 3), dtype=np.int64)
+        if dead.any():
+            # With M = 1 the high word is the sum's sign, which tells the two values apart; with M = 0 it is nothing.
+            words[dead] = np.stack([rise, top, 0 * top], axis=1)[dead]
+            seeds = seeds - dead * _first_sum_giving(layer, top, least, most)
         return cls(seeds, extra_bits, words, layer.low < layer.output.zero_point)
 
     @property
@@ -92,6 +98,15 @@ class ByteRequantizer(Requantizer):
         for total, offset in sums:
             routine.op("asr", total, shift, into=total)
             routine.store("strb", output, offset, routine.op("ssat", "#8", total, into=total))
+
+
+def _first_sum_giving(layer: Convolution, value: Array, least: Array, most: Array) -> Array:
+    """For each filter, by bisection, the least sum in its range whose output reaches the value."""
+    while (least < most).any():
+        middle = (least + most) >> 1
+        reaches = (layer.requantize(middle) >= value) | (least == most)
+        least, most = np.where(reaches, least, middle + 1), np.where(reaches, middle, most)
+    return most
 
 
 @dataclass(frozen=True)
