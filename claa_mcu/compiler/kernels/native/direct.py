@@ -18,7 +18,9 @@ from claa_mcu.compiler.kernels.native.widening import PACKED_BITS
 from claa_mcu.graph.ir import Operator
 
 # Six sums leave just enough registers to load each operand a cycle before it is needed.
-_MATRIX_SHAPES, _VECTOR_SHAPES = (TileShape(3, 2), TileShape(2, 2)), (TileShape(1, 6), TileShape(1, 4))
+_MATRIX_SHAPES = (TileShape(3, 2), TileShape(2, 2))
+# Plain weights take a register more on their way to the multiplier.
+_PACKED_VECTOR_SHAPE, _PLAIN_VECTOR_SHAPE = TileShape(1, 6), TileShape(1, 4)
 _STAGING_CODE_BYTES = 600
 
 
@@ -56,7 +58,8 @@ class DirectConvolution(StripKernel):
         stagings: list[WideRows | Patches] = [WideRows(layer, bool(packed))]
         if Patches.suit(layer):
             stagings.append(Patches(layer, bool(packed)))
-        shapes = _VECTOR_SHAPES if layer.window.pixels == layer.window.batches else _MATRIX_SHAPES
+        vector_shapes = (_PACKED_VECTOR_SHAPE if packed else _PLAIN_VECTOR_SHAPE,)
+        shapes = vector_shapes if layer.window.pixels == layer.window.batches else _MATRIX_SHAPES
         plans = itertools.product(stagings, strip_heights(layer.window.rows.outputs), shapes, costs.CODE_BUDGETS)
         return [cls(operator, layer, requantizer, *plan) for plan in plans]
 
