@@ -37,6 +37,11 @@ class Memory(_Table, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if max(self.fast_ram_bytes, self.stack_bytes) > self.ram_bytes:
             raise ValueError("fast_ram_bytes and stack_bytes are parts of ram_bytes, and cannot be larger")
+        flash_views = [start for start in (self.flash_start, self.flash_stream_start) if start is not None]
+        banks = sorted([(self.ram_start, self.ram_bytes), *((start, self.flash_bytes) for start in flash_views)])
+        next_starts = [start for start, _ in banks[1:]] + [1 << 32]
+        if any(start + size > limit for (start, size), limit in zip(banks, next_starts, strict=True)):
+            raise ValueError("the memories overlap, or run past the end of the 32-bit address space")
 
 
 class Firmware(_Table, frozen=True, kw_only=True):
@@ -52,6 +57,8 @@ class Firmware(_Table, frozen=True, kw_only=True):
     scl_pin: Pin
     sda_pin: Pin
     marker_pin: Pin
+    # The board's identifier in PlatformIO.
+    platformio: Annotated[str, Meta(pattern=r"^[\w.-]+\Z")] | None = None
 
     def __post_init__(self) -> None:
         if len({self.tx_pin, self.rx_pin, self.scl_pin, self.sda_pin, self.marker_pin}) < 5:

@@ -10,7 +10,7 @@ from claa_mcu.compiler.driver import compile_graph
 from claa_mcu.compiler.options import CompileOptions
 from claa_mcu.device.base import Inference
 from claa_mcu.device.emulator import Emulator
-from claa_mcu.device.feeding import random_inputs, with_threshold
+from claa_mcu.device.feeding import extreme_paths
 from claa_mcu.device.litert import LiteRT
 from claa_mcu.graph.ir import Graph
 from claa_mcu.graph.reader import read_model
@@ -19,9 +19,6 @@ from claa_mcu.toolchain.compilers import CompilerName
 from claa_mcu.toolchain.firmware import link_firmware, room_for_model
 from claa_mcu.toolchain.folder import sha256_of, staged, write_files
 from claa_mcu.toolchain.image import read_image
-
-# No gate's value lies outside these, so they select a model's longest and shortest paths.
-_EXTREME_THRESHOLDS = (-128.0, 127.0)
 
 
 def build(
@@ -91,6 +88,5 @@ def _compile(
 
 def _try_out(elf: Path, graph: Graph, board: Board, name: str) -> list[Inference]:
     """Run the extreme paths in the emulator, which raises on a fault."""
-    thresholds = (None,) if graph.metadata.tau is None else _EXTREME_THRESHOLDS
     with Emulator(elf, graph, board, name) as emulator:
-        return [emulator.run(with_threshold(graph, random_inputs(graph, seed=0), tau)) for tau in thresholds]
+        return [emulator.run(inputs) for inputs in extreme_paths(graph)]

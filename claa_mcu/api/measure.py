@@ -45,6 +45,8 @@ def measure(
     """
     if samples < 1 or repeats < 1:
         raise ClaaError("samples and repeats must be at least 1")
+    if timeout is not None and not timeout > 0:
+        raise ClaaError("the timeout must be a positive number of seconds")
     build = open_build(Path(folder))
     graph = read_model(build.model_path)
     if tau is not None and graph.metadata.tau is None:

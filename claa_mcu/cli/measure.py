@@ -34,7 +34,7 @@ def _address(text: str) -> int:
 @click.option("--sensor-address", type=_address, metavar="ADDRESS", help="The INA219's I2C address.  [default: 0x40]")
 @click.option(
     "--timeout",
-    type=click.FloatRange(0, min_open=True),
+    type=float,
     help="The most seconds that one inference may take on a board.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")

@@ -44,6 +44,12 @@ def random_inputs(graph: Graph, seed: int) -> list[Array]:
     return [draw(tensor) for tensor in _data_tensors(graph)]
 
 
+def extreme_paths(graph: Graph) -> list[list[Array]]:
+    """One random sample, with the thresholds that open every gate and shut every gate."""
+    thresholds = (None,) if graph.metadata.tau is None else (-128.0, 127.0)
+    return [with_threshold(graph, random_inputs(graph, seed=0), tau) for tau in thresholds]
+
+
 def data_inputs(graph: Graph, data: Array) -> list[list[Array]]:
     """The data inputs of each sample."""
     tensors = _data_tensors(graph)

@@ -86,21 +86,17 @@ def program(image: Image, board: Board, probe: Any, progress: Progress) -> None:
             f"pyOCD has no target {board.probe.target}; name one from `pyocd list --targets --source builtin`"
         )
     options = {"target_override": board.probe.target, "no_config": True, "connect_mode": "under-reset"}
-    session = Session(probe, options=options)
     is_touched = False
     try:
-        with session:
-            _check_chip(session.target, image, board, board.probe)
+        with Session(probe, options=options) as session:
+            target: Any = session.target
+            _check_chip(target, image, board, board.probe)
             is_touched = True
             _write(session, image, progress)
-            _verify(session.target, image, progress)
-            _target(session).reset()
+            _verify(target, image, progress)
+            target.reset()
     except (exceptions.Error, OSError) as error:
         raise _failure(error, is_touched) from error
-
-
-def _target(session: Session) -> Any:
-    return session.target
 
 
 def _failure(error: Exception, is_touched: bool) -> ClaaError:
@@ -126,11 +122,15 @@ def _check_chip(target: Any, image: Image, board: Board, expected: Probe) -> Non
         )
     size = 1024 * target.read16(expected.flash_size_address)
     first, last = image.start, image.start + len(image.content) - 1
-    regions = [target.memory_map.get_region_for_address(address) for address in (first, last)]
-    if not all(region and region.is_flash for region in regions) or last >= board.banks.flash_start + size:
+    region = target.memory_map.get_region_for_address(last)
+    if (
+        first != target.memory_map.get_boot_memory().start
+        or len(image.content) > size
+        or not (region and region.is_flash)
+    ):
         raise ClaaError(
-            f"the image ({first:#010x} to {last:#010x}) lies outside the chip's {size // 1024} KB of flash; "
-            "nothing was erased. Correct [memory] in the board file and build again"
+            f"the image ({first:#010x} to {last:#010x}) must start where the chip boots and fit its "
+            f"{size // 1024} KB of flash; nothing was erased. Correct [memory] in the board file and build again"
         )
 
 

@@ -11,7 +11,7 @@ from claa_mcu.device.protocol import CHUNK_BYTES, Frame, FrameReader, Kind
 from claa_mcu.errors import ClaaError
 
 _ANSWER_SECONDS = 0.4
-_GIVE_UP_SECONDS = 4.0
+_GIVE_UP_SECONDS = 3.0
 _POLL_SECONDS = 0.02
 _BITS_A_BYTE = 10
 
@@ -51,11 +51,12 @@ class Link:
 
     def request(self, kind: Kind, argument: int = 0, payload: bytes = b"", work_seconds: float = 0) -> Frame:
         """Send a request until it is done or refused. Once the board has started on it, wait `work_seconds`."""
-        give_up = None
+        self._sequence = (self._sequence + 1) % 256
+        request = Frame(kind, self._sequence, argument, payload)
+        patience, give_up = self._answer_seconds, None
         while give_up is None or time.monotonic() < give_up:
-            self._sequence = (self._sequence + 1) % 256
             try:
-                answer = self._exchange(Frame(kind, self._sequence, argument, payload), work_seconds)
+                answer = self._exchange(request, patience, work_seconds)
             except OSError as error:
                 raise ClaaError(
                     f"lost {self.port} ({error}); plug the board in again and repeat the command"
@@ -63,6 +64,7 @@ class Link:
             if answer:
                 return answer
             self.retries += 1
+            patience = min(2 * patience, _GIVE_UP_SECONDS / 2)  # a slow line must not fill up with repeats
             give_up = give_up or time.monotonic() + _GIVE_UP_SECONDS
         if kind == Kind.HELLO:
             raise ClaaError(
@@ -73,10 +75,10 @@ class Link:
             + (f", or raise --timeout if the model needs over {work_seconds:.0f} s" if work_seconds else "")
         )
 
-    def _exchange(self, request: Frame, work_seconds: float) -> Frame | None:
+    def _exchange(self, request: Frame, patience: float, work_seconds: float) -> Frame | None:
         reader = FrameReader()
         self._serial.write(request.encode())
-        deadline = time.monotonic() + self._answer_seconds
+        deadline = time.monotonic() + patience
         while time.monotonic() < deadline:
             for frame in reader.feed(self._serial.read(self._serial.in_waiting or 1)):
                 if frame.kind == Kind.FAULT:
@@ -86,7 +88,7 @@ class Link:
                 if frame.kind == Kind.DAMAGED:
                     return None
                 if frame.sequence != request.sequence:
-                    continue  # a late answer to an earlier attempt
+                    continue  # a late answer to an earlier request
                 if frame.kind in (Kind.DONE, Kind.REFUSED):
                     return frame
                 if frame.kind == Kind.STARTED:

@@ -13,7 +13,7 @@ def st_link_ports() -> dict[str, str]:
     """Each port's name, and the serial number of its probe."""
     return {
         port.device: (port.serial_number or "").upper()
-        for port in sorted(list_ports.comports())
+        for port in list_ports.comports()
         if port.vid == _ST_VENDOR and port.pid in _ST_LINK_PRODUCTS
     }
 

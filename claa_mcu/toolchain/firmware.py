@@ -16,9 +16,10 @@ from claa_mcu.toolchain.folder import write_files
 from claa_mcu.toolchain.image import BUILD_ID_BYTES
 
 # Upper bounds on what the firmware takes for itself, beside the stack. A test holds them to the linked sizes.
-FIRMWARE_FLASH_BYTES = 8192
+FIRMWARE_FLASH_BYTES = 6144
 FIRMWARE_RAM_BYTES = 96
 
+_UNITY = "firmware/unity.c"
 _OUR_FLAGS = ("-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror")
 
 
@@ -37,31 +38,28 @@ def link_firmware(
 ) -> Path:
     """Write every source into `folder`, link them there, and return the ELF file."""
     tool = find_compiler(compiler, board.processor)
-    entry = "Reset_Handler" if board.firmware else "library_entry"
     profile = profile and board.firmware is not None
-    sources = {**(_timing_each_layer(library) if profile else library.files), **_firmware_sources(board)}
-    sources["firmware/link.ld"] = render(
-        "firmware/link.ld.j2", board=board, memory=board.banks, name=library.name, entry=entry
-    )
+    sources = _timing_each_layer(library) if profile else dict(library.files)
+    sources |= chip_sources(board, library.name)
+    sources |= _copies("libc/*.[ch]", "bench/*.[ch]" if board.firmware else "bench/binding.h")
     sources["firmware/binding.c"] = render(
         "firmware/binding.c.j2",
         name=library.name,
         build_id=_build_id(sources, library, compiler),
         has_firmware=bool(board.firmware),
     )
-    write_files(folder, sources)
+    # Starting the compiler costs more than any of these small files, so they are compiled as one.
+    parts = [name for name in sources if name.startswith("firmware/") and name.endswith(".c") and "libc" not in name]
+    write_files(folder, {**sources, _UNITY: render("firmware/unity.c.j2", parts=parts)})
 
-    flags = ["-I.", "-Ifirmware", "-Ifirmware/libc"]
-    flags += [f"-Ifirmware/{board.firmware.family}"] if board.firmware else []
+    flags = [*(f"-I{path}" for path in include_folders(board)), "-Ifirmware/libc", "-I.", *stream_flags(board)]
     flags += [argument for path in library.include_dirs for argument in ("-isystem", str(path.resolve()))]
-    if board.banks.flash_stream_start is not None:
-        flags.append(f"-DCLAA_FLASH_STREAM_OFFSET=({board.banks.flash_stream_start - board.banks.flash_start})")
     if profile:
         flags.append(f"-DCLAA_PROFILED_LAYERS={len(library.layers)}")
     with tempfile.TemporaryDirectory() as scratch:
         objects = _compile_external(library, tool, flags, folder, Path(scratch))
-        ours = [name for name in sources if name.endswith(".c")]
-        link = ["-Wl,-T,firmware/link.ld", f"-Wl,-e,{entry}", "-Wl,--gc-sections", *tool.link_flags]
+        ours = [_UNITY, *(name for name in sources if name.endswith(".c") and name not in parts)]
+        link = ["-Wl,-T,firmware/link.ld", f"-Wl,-e,{_entry(board)}", "-Wl,--gc-sections", *tool.link_flags]
         tool.run([*_OUR_FLAGS, *flags, *ours, *objects, *link, "-o", elf_name(board)], folder)
     return folder / elf_name(board)
 
@@ -77,16 +75,33 @@ def _timing_each_layer(library: Library) -> dict[str, str]:
     return {**library.files, main: f'#include "firmware/bench/profile.h"\n{text}'}
 
 
-def _firmware_sources(board: Board) -> dict[str, str]:
-    parts = ("bench", "core", "stm32", board.firmware.family) if board.firmware else ()
-    paths = {FIRMWARE / "bench" / "binding.h"}
-    paths.update(path for part in ("libc", *parts) for path in (FIRMWARE / part).glob("*.[ch]"))
-    sources = {
-        f"firmware/{path.relative_to(FIRMWARE).as_posix()}": path.read_text(encoding="utf-8") for path in sorted(paths)
-    }
+def chip_sources(board: Board, name: str) -> dict[str, str]:
+    """Start-up code, drivers and the linker script for the library `name`."""
+    script = render("firmware/link.ld.j2", board=board, memory=board.banks, name=name, entry=_entry(board))
+    sources = {"firmware/link.ld": script}
     if board.firmware:
+        sources |= _copies("hardware.h", *(f"{part}/*.[ch]" for part in ("core", "stm32", board.firmware.family)))
         sources["firmware/board_config.h"] = render("firmware/board_config.h.j2", board=board, firmware=board.firmware)
     return sources
+
+
+def include_folders(board: Board) -> list[str]:
+    return ["firmware", *([f"firmware/{board.firmware.family}"] if board.firmware else [])]
+
+
+def stream_flags(board: Board) -> list[str]:
+    """Makes the kernels read their weights through the faster view of the flash, if the board has one."""
+    start = board.banks.flash_stream_start
+    return [] if start is None else [f"-DCLAA_FLASH_STREAM_OFFSET={start - board.banks.flash_start}"]
+
+
+def _entry(board: Board) -> str:
+    return "Reset_Handler" if board.firmware else "library_entry"
+
+
+def _copies(*patterns: str) -> dict[str, str]:
+    paths = [path for pattern in patterns for path in sorted(FIRMWARE.glob(pattern))]
+    return {f"firmware/{path.relative_to(FIRMWARE).as_posix()}": path.read_text(encoding="utf-8") for path in paths}
 
 
 def _build_id(sources: Mapping[str, str], library: Library, compiler: CompilerName) -> bytes:

@@ -22,7 +22,4 @@ typedef struct {
 
 extern const binding_t binding;
 
-/* The RAM that the model leaves free. */
-uint8_t *spare_ram(size_t *bytes);
-
 #endif

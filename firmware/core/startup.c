@@ -1,9 +1,8 @@
-/* From reset to the request loop, and from a fault to a report. */
+/* From reset to main(), and from a fault to a report. */
 #include <string.h>
 
-#include "../bench/binding.h"
-#include "../bench/hardware.h"
 #include "cortex_m.h"
+#include "hardware.h"
 
 /* From the linker script. */
 extern uint8_t stack_bottom[], stack_top[], ram_end[];
@@ -29,9 +28,8 @@ __attribute__((noinline, noreturn)) static void start(void)
     memset(bss_start, 0, (size_t)(bss_end - bss_start));
     cycles_start();
     board_start();
-    bench_start();
+    main();
     for (;;) {
-        bench_serve_one();
     }
 }
 

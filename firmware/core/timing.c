@@ -1,6 +1,6 @@
 /* The cycle counter, time-outs and the ticker. */
-#include "../bench/hardware.h"
 #include "cortex_m.h"
+#include "hardware.h"
 
 uint32_t core_hz;
 

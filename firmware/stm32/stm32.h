@@ -2,9 +2,9 @@
 #ifndef CLAA_STM32_H
 #define CLAA_STM32_H
 
-#include "../bench/hardware.h"
 #include "../core/cortex_m.h"
 #include "board_config.h"
+#include "hardware.h"
 
 #define PWR_CR REGISTER(0x40007000)
 #define PWR_CSR REGISTER(0x40007004)

@@ -1,4 +1,4 @@
-/* All that the bench asks of a chip. Nothing else in this folder touches a register. */
+/* All that an application asks of the chip. main() starts with the clock, the caches and the pins set up. */
 #ifndef CLAA_HARDWARE_H
 #define CLAA_HARDWARE_H
 
@@ -33,9 +33,11 @@ void ticker_start(uint32_t period_ms);
 void ticker_stop(void);
 void sleep_until_interrupt(void);
 
-/* What the chip's code calls in the bench. */
-void bench_start(void);
-void bench_serve_one(void);
+/* The RAM that no section uses. */
+uint8_t *spare_ram(size_t *bytes);
+
+/* The application defines these. The chip resets when on_fault() returns; `status` is the CFSR. */
+int main(void);
 void on_tick(void);
 void on_fault(uint32_t pc, uint32_t status, uint32_t address);
 

@@ -128,13 +128,7 @@ static void obey(uint8_t kind, uint32_t argument)
     }
 }
 
-void bench_start(void)
-{
-    model_is_ready = binding.init() == 0;
-    answer(KIND_BOOTED, PROTOCOL_VERSION, NULL, 0);
-}
-
-void bench_serve_one(void)
+static void serve_one(void)
 {
     frame_header_t header;
     const frame_result_t result = frame_read_header(&header);
@@ -157,6 +151,15 @@ void bench_serve_one(void)
     }
     frame_drain();
     answer(KIND_DAMAGED, 0, NULL, 0);
+}
+
+int main(void)
+{
+    model_is_ready = binding.init() == 0;
+    answer(KIND_BOOTED, PROTOCOL_VERSION, NULL, 0);
+    for (;;) {
+        serve_one();
+    }
 }
 
 void on_fault(uint32_t pc, uint32_t status, uint32_t address)

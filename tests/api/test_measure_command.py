@@ -1,0 +1,118 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+
+from claa_mcu.api.build import build
+from claa_mcu.api.measure import measure
+from claa_mcu.device.base import Inference
+from claa_mcu.device.emulator import Emulator
+from claa_mcu.graph.reader import read_model
+from claa_mcu.report.files import write_html
+from tests.device.standins.fixtures import cli, images, measured, refused
+from tests.support.oracle import micro_outputs
+
+
+def test_with_no_build_and_no_board_the_demo_runs_in_the_emulator(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    summary = measured("--samples", 10)
+    assert (summary["source"], summary["samples"], summary["mismatches"]) == ("emulator", 10, 0)
+    assert summary["accuracy"] >= 0.7
+    assert summary["energy_mj"] is None and summary["energy_estimated_mj"] > 0
+    text = cli("measure", "--samples", 1).stdout
+    assert "timing is modelled" in text.splitlines()[0] and "estimated from the data sheet" in text
+
+
+def test_accuracy_skips_and_rows_agree_with_tflite_micro(gated_model, built, tmp_path):
+    pixels = images(12)
+    inputs = [[(image[None].astype(int) - 128).astype(np.int8), np.zeros((1, 1), np.int16)] for image in pixels]
+    truth = micro_outputs(gated_model.read_bytes(), read_model(gated_model), inputs)
+    predictions, ran = [int(scores.argmax()) for scores, _ in truth], [flag.item() for _, flag in truth]
+    labels = [(prediction + (index < 3)) % 10 for index, prediction in enumerate(predictions)]
+    np.savez(tmp_path / "my data.npz", x=pixels, y=labels)
+
+    summary = measured(built, "--data", tmp_path / "my data.npz", "--csv", tmp_path / "rows.csv")
+    with (tmp_path / "rows.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    cycles = [float(row["cycles"]) for row in rows]
+    assert (summary["samples"], summary["accuracy"]) == (12, 0.75)
+    assert "only 12 of the 100" in summary["warnings"][0]
+    assert summary["gates"] == [{"name": "block", "skipped_fraction": ran.count(False) / 12}]
+    assert [(int(row["prediction"]), row["gate_0_ran"] == "1") for row in rows] == list(
+        zip(predictions, ran, strict=True)
+    )
+    spread = [summary[f"cycles_{figure}"] for figure in ("mean", "std", "max")]
+    assert spread == pytest.approx([np.mean(cycles), np.std(cycles, ddof=1), max(cycles)])
+
+
+def test_the_threshold_opens_and_shuts_the_gates(built):
+    opened, shut = (measured(built, "--samples", 3, f"--tau={tau}") for tau in (-1, 1))
+    assert (opened["skipped_fraction"], shut["skipped_fraction"]) == (0, 1)
+    assert shut["cycles_mean"] < opened["cycles_mean"]
+
+
+def test_a_wrong_byte_is_a_mismatch_and_a_failure(built, monkeypatch):
+    run = Emulator.run
+
+    def off_by_one(self, inputs):
+        scores, path = run(self, inputs).outputs
+        scores[0, -1] ^= 1
+        return Inference((scores, path), 1)
+
+    monkeypatch.setattr(Emulator, "run", off_by_one)
+    result = cli("measure", built, "--samples", 2, "--json")
+    assert (result.exit_code, json.loads(result.stdout)["mismatches"]) == (1, 2)
+
+
+def test_a_profile_and_users_text_reach_the_web_page_as_text(gated_model, tmp_path):
+    model = tmp_path / "a&b's.tflite"
+    model.write_bytes(gated_model.read_bytes())
+    build(model, output=tmp_path, profile=True)
+    measurement = measure(tmp_path, 4)
+    summary = measurement.summary()
+    assert sum(layer["cycles_mean"] for layer in summary["layers"]) == pytest.approx(summary["cycles_mean"], rel=0.02)
+    for _ in range(2):
+        write_html(measurement, tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "a&amp;b&#39;s in the stm32f746zg emulator" in page and "<td>CONV_2D</td>" in page
+    assert "CONV_2D" in cli("measure", tmp_path, "--samples", 1).stdout
+
+
+@pytest.mark.parametrize("option", ["--csv", "--report"])
+def test_results_never_overwrite_a_users_file(built, tmp_path, option):
+    (tmp_path / "mine").write_text("mine")
+    assert "claa-mcu did not write it" in refused("measure", built, option, tmp_path / "mine")
+    assert (tmp_path / "mine").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--port", "x", "--emulate"], "choose one"),
+        (["--shunt-ohms", 0.1], "needs a board with an INA219"),
+        (["--sensor-address", "0x41"], "needs --shunt-ohms"),
+        (["--tau", "nan"], "does not fit Q7.8"),
+        (["--timeout", "nan"], "timeout"),
+        (["--data", "absent.npz"], "absent.npz"),
+    ],
+)
+def test_bad_options_are_named(built, arguments, words):
+    assert words in refused("measure", built, *arguments)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("firmware.elf", b"other", "firmware.elf has changed"),
+        ("model.tflite", None, "model.tflite is missing"),
+        ("build.json", b'{"format": 2}', "newer claa-mcu"),
+        ("build.json", b'{"form', "truncated"),
+        ("build.json", None, "there is no build"),
+    ],
+)
+def test_a_damaged_build_is_neither_measured_nor_flashed(built, name, content, words):
+    (built / name).unlink()
+    if content:
+        (built / name).write_bytes(content)
+    assert words in refused("measure", built) and words in refused("flash", built)

@@ -1,0 +1,1 @@
+"""What stands in for the hardware that the tests do not have."""
