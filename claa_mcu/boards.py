@@ -116,12 +116,17 @@ class Board(_Table, frozen=True, kw_only=True):
     @property
     def banks(self) -> Memory:
         if self.memory is None:
-            raise ClaaError(f"{self.name} runs the .tflite file in LiteRT and takes no C; choose a microcontroller")
+            raise self._takes_no_c()
         return self.memory
 
     @property
     def processor(self) -> Core:
+        if self.runs_linux:
+            raise self._takes_no_c()
         return CORES[self.core]
+
+    def _takes_no_c(self) -> ClaaError:
+        return ClaaError(f"{self.name} runs the .tflite file in LiteRT and takes no C; choose a microcontroller")
 
     @property
     def has_dsp(self) -> bool:

@@ -15,7 +15,7 @@ PATIENT = ("--timeout", 60)
 @pytest.mark.parametrize(("board", "compiler"), [("stm32f746zg", "zig"), ("stm32f429zi", "gcc")])
 def test_outputs_are_exact_and_energy_is_within_one_percent(gated_model, tmp_path, board, compiler):
     made = build(gated_model, board, tmp_path, compiler=compiler, profile=True)
-    with renode_board(made) as port:
+    with renode_board(made.board, tmp_path / "firmware.bin") as port:
         timed = measured(tmp_path, "--port", port, "--samples", 6, "--repeats", 2, *PATIENT)
         powered = measured(tmp_path, "--port", port, "--samples", 1, "--shunt-ohms", SHUNT_OHMS, *PATIENT)
         absent = refused("measure", tmp_path, "--port", port, "--shunt-ohms", 0.1, "--sensor-address", "0x45")
@@ -37,7 +37,7 @@ def test_a_hard_fault_is_reported_with_its_address_and_the_board_comes_back(gate
     layer = made.record.layers[0].function
     address = read_program(made.elf_path).function(layer).start
     undefined_instruction = f"sysbus WriteWord {address:#x} 0xDE00"
-    with renode_board(made, undefined_instruction) as port:
+    with renode_board(made.board, tmp_path / "firmware.bin", undefined_instruction) as port:
         for _ in range(2):
             message = refused("measure", tmp_path, "--port", port, *PATIENT)
             assert f"hard fault in {layer} ({address:#010x}): an undefined instruction" in message

@@ -1,4 +1,4 @@
-"""A build's firmware.bin, booted from reset on Renode's model of the chip, with its USART on a pty."""
+"""A firmware.bin, booted from reset on Renode's model of the chip, with its USART on a pty."""
 
 import os
 import re
@@ -48,9 +48,9 @@ def _platform(prefix, board):
 
 
 @contextmanager
-def renode_board(build, *commands):
+def renode_board(board, image, *commands):
     """The port's name. `commands` run in Renode's monitor before the chip starts."""
-    prefix, board = installed("renode"), build.board
+    prefix = installed("renode")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         additions = ADDITIONS.format(
@@ -64,7 +64,7 @@ def renode_board(build, *commands):
         )
         (folder / "chip.repl").write_text(_platform(prefix, board))
         (folder / "board.repl").write_text(f'using "./chip.repl"\n{additions}')
-        (folder / "firmware.bin").write_bytes((build.folder / "firmware.bin").read_bytes())
+        (folder / "firmware.bin").write_bytes(image.read_bytes())
         (folder / "Ina219.cs").write_bytes(Path(__file__).with_name("Ina219.cs").read_bytes())
         script = [
             f"include @{folder}/Ina219.cs",

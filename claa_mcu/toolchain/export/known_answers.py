@@ -1,0 +1,37 @@
+"""The cases of an export's self-test."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from claa_mcu.device.feeding import extreme_paths
+from claa_mcu.device.litert import LiteRT
+from claa_mcu.graph.ir import Array, Graph
+
+
+@dataclass(frozen=True)
+class Case:
+    """Each tensor as an index into the arrays."""
+
+    inputs: list[int]
+    outputs: list[int]
+
+
+@dataclass(frozen=True)
+class KnownAnswers:
+    arrays: list[bytes]
+    cases: list[Case]
+
+
+def known_answers(model_path: Path, graph: Graph) -> KnownAnswers:
+    """The reference's outputs on the longest and the shortest path, which between them take every gate both ways."""
+    arrays: dict[bytes, int] = {}
+
+    def indices(tensors: Sequence[Array]) -> list[int]:
+        return [arrays.setdefault(tensor.tobytes(), len(arrays)) for tensor in tensors]
+
+    cases = []
+    for inputs in extreme_paths(graph):
+        with LiteRT(model_path) as reference:
+            cases.append(Case(indices(inputs), indices(reference.run(inputs).outputs)))
+    return KnownAnswers(list(arrays), cases)

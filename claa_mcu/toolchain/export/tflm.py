@@ -1,0 +1,46 @@
+"""The model as TFLite Micro takes it: an array, a resolver with only its operators, and an arena size."""
+
+from pathlib import Path
+
+from claa_mcu.errors import ClaaError
+from claa_mcu.graph.ir import Graph
+from claa_mcu.graph.metadata import threshold_to_q7_8
+from claa_mcu.resources import render
+from claa_mcu.toolchain.export.known_answers import known_answers
+from claa_mcu.toolchain.export.tflm_arena import tflm_arena_bytes
+
+# MicroMutableOpResolver has an Add method for each of these built-in operators.
+_OPERATORS = """
+    Abs Add AddN ArgMax ArgMin AssignVariable AveragePool2D BatchMatMul BatchToSpaceNd BroadcastArgs BroadcastTo
+    CallOnce Cast Ceil Concatenation Conv2D Cos CumSum DepthToSpace DepthwiseConv2D Dequantize Div DynamicUpdateSlice
+    Elu EmbeddingLookup Equal Exp ExpandDims Fill Floor FloorDiv FloorMod FullyConnected Gather GatherNd Greater
+    GreaterEqual HardSwish If L2Normalization L2Pool2D LeakyRelu Less LessEqual Log LogSoftmax LogicalAnd LogicalNot
+    LogicalOr Logistic MaxPool2D Maximum Mean Minimum MirrorPad Mul Neg NotEqual Pack Pad PadV2 Prelu Quantize
+    ReadVariable ReduceAll ReduceMax ReduceMin Relu Relu6 Reshape ResizeBilinear ResizeNearestNeighbor ReverseV2 Round
+    Rsqrt SelectV2 Shape Sin Slice Softmax SpaceToBatchNd SpaceToDepth Split SplitV Sqrt Square SquaredDifference
+    Squeeze StridedSlice Sub Sum Svdf Tanh Transpose TransposeConv UnidirectionalSequenceLSTM Unpack VarHandle ZerosLike
+"""
+_METHODS = {name.upper(): f"Add{name}" for name in _OPERATORS.split()}
+
+
+def tflm_project(model_path: Path, graph: Graph, name: str) -> dict[str, str]:
+    methods = {operator.kind: _METHODS.get(operator.kind.replace("_", "")) for operator in graph.body.walk()}
+    if missing := [kind for kind, method in methods.items() if method is None]:
+        raise ClaaError(f"there is no TFLite Micro export of {', '.join(missing)}; convert the model without them")
+    content, tau = model_path.read_bytes(), graph.metadata.tau
+    values = {
+        "name": name,
+        "graph": graph,
+        "content": content,
+        "answers": known_answers(model_path, graph),
+        "methods": [methods[kind] for kind in sorted(methods)],
+        "arena_bytes": tflm_arena_bytes(content),
+        "threshold": None if tau is None else threshold_to_q7_8(tau),
+    }
+    templates = {
+        "README.md": "README.md",
+        f"{name}.h": "model.h",
+        f"{name}.cc": "model.cc",
+        f"{name}_self_test.cc": "self_test.cc",
+    }
+    return {path: render(f"export/tflm/{template}.j2", **values) for path, template in templates.items()}

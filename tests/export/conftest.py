@@ -1,0 +1,1 @@
+from tests.device.standins.fixtures import *  # noqa: F403

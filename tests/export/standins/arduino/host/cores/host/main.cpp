@@ -1,0 +1,9 @@
+#include "Arduino.h"
+
+Terminal Serial;
+
+int main()
+{
+    setup();
+    loop();
+}

@@ -1,0 +1,90 @@
+"""The TFLite Micro export, against the real interpreter."""
+
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tflite_micro.python.tflite_micro import runtime
+
+from claa_mcu.api.export import export
+from claa_mcu.bundled import resolve_model
+from claa_mcu.graph.reader import read_model
+from claa_mcu.toolchain.export.tflm_arena import tflm_arena_bytes
+from tests.device.standins.fixtures import contents, refused
+from tests.support.oracle import micro_outputs
+from tests.support.paths import MLPERF_TINY
+from tools.synthetic.network import Network
+
+
+def fits(content, arena_bytes):
+    try:
+        runtime.Interpreter.from_bytes(content, arena_size=arena_bytes).invoke()
+    except RuntimeError:
+        return False
+    return True
+
+
+def byte_arrays(text):
+    found = re.findall(r"unsigned char (\w+)\[\d+\] = \{([^}]*)\}", text)
+    return {name: bytes(map(int, re.findall(r"\d+", values))) for name, values in found}
+
+
+def test_the_array_the_resolver_and_the_known_answers_are_right(gated_model, tmp_path):
+    files = {name: text.decode() for name, text in contents(export(gated_model, "tflm", output=tmp_path)).items()}
+    content, graph = byte_arrays(files["model.cc"])["model_data"], read_model(gated_model)
+    assert content == gated_model.read_bytes()
+    methods = ["Cast", "Conv2D", "FullyConnected", "GreaterEqual", "If", "Quantize", "Reshape"]
+    assert re.findall(r"resolver\.Add(\w+)", files["model.cc"]) == methods
+    assert "MicroMutableOpResolver<7>" in files["model.h"]
+    assert fits(content, int(re.search(r"model_arena_bytes = (\d+)", files["model.h"])[1]))
+
+    arrays, gates = byte_arrays(files["model_self_test.cc"]), []
+    for given_names, known_names in re.findall(r"\{ \{(.*)\}, \{(.*)\} \}", files["model_self_test.cc"]):
+        named = zip(given_names.split(", "), graph.inputs, strict=True)
+        inputs = [np.frombuffer(arrays[name], tensor.dtype).reshape(tensor.shape) for name, tensor in named]
+        (outputs,) = micro_outputs(content, graph, [inputs])
+        assert [output.tobytes() for output in outputs] == [arrays[name] for name in known_names.split(", ")]
+        gates.append(outputs[1].item())
+    assert gates == [True, False]
+
+
+@pytest.mark.parametrize("name", ["demo", *MLPERF_TINY])
+def test_the_arena_suffices_for_real_models_and_is_not_twice_too_big(request, name):
+    path = (
+        resolve_model(None)
+        if name == "demo"
+        else request.getfixturevalue("shared") / f"models/mlperf-tiny/{name}.tflite"
+    )
+    size = tflm_arena_bytes(path.read_bytes())
+    assert fits(path.read_bytes(), size)
+    assert size < 32_000 or not fits(path.read_bytes(), size // 2)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(st.sampled_from(["plain", "residual", "gated"]), st.integers(1, 48)), min_size=1, max_size=8))
+def test_the_arena_suffices_for_any_mix_of_blocks(blocks):
+    net = Network()
+    trunk, condition = net.input((1, 24, 24, 3)), net.input((1,), "bool")
+    for kind, width in blocks:
+
+        def residual(trunk=trunk, width=width):
+            return [net.binary("ADD", trunk, net.convolve(net.convolve(trunk, width), trunk.shape[3]))]
+
+        def passed_on(trunk=trunk):
+            return [net.operator("QUANTIZE", [trunk], net.tensor(trunk.shape))]
+
+        if kind == "plain":
+            trunk = net.convolve(trunk, width)
+        else:
+            (trunk,) = net.branch(condition, residual, passed_on) if kind == "gated" else residual()
+    content = net.tflite([trunk])
+    assert fits(content, tflm_arena_bytes(content))
+
+
+def test_an_operator_that_micro_lacks_is_named(tmp_path):
+    net = Network()
+    source = net.input((1, 4))
+    (tmp_path / "m.tflite").write_bytes(net.tflite([net.operator("GELU", [source], net.like(source, (1, 4)))]))
+    assert "export of GELU" in refused("export", tmp_path / "m.tflite", "--format", "tflm", "-o", tmp_path / "out")
