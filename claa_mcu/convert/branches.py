@@ -18,6 +18,14 @@ class GatedBlock:
     result: Step
     means: list[Step]
 
+    @property
+    def skips_freely(self) -> bool:
+        """False where the ReLU after the addition could change a trunk to which nothing was added."""
+        relu = keras.layers.ReLU
+        return not self.result.is_a(relu) or (
+            self.trunk.is_a(relu) and self.trunk.layer.max_value == self.result.layer.max_value
+        )
+
 
 def gated_blocks(steps: list[Step]) -> dict[Step, GatedBlock]:
     """The block of each gate, in the order that the gates run."""

@@ -94,9 +94,11 @@ class _Lowering:
 
         skip: list[Operator] = []
         trunk = self._tensors[block.trunk]
-        if trunk.quantization != outputs[0].quantization:
-            trunk = _append(skip, "QUANTIZE", [trunk], replace(outputs[0]))
-        zeros = [replace(mean, data=np.full(mean.shape, mean.zero_point, np.int8)) for mean in outputs[1:]]
+        if not block.skips_freely:
+            nothing = _zeros(replace(self._tensors[gate], shape=alpha.shape))
+            self._layer(block.result.inputs[0], {**inner, gate: nothing}, skip)
+            trunk = skip[0].output
+        zeros = map(_zeros, outputs[1:])
 
         regions = Region(tuple(run), tuple(inner[step] for step in leaving)), Region(tuple(skip), (trunk, *zeros))
         return Operator("IF", (flag,), tuple(outputs), regions=regions)
@@ -116,6 +118,10 @@ def _append(
 ) -> Tensor:
     operators.append(Operator(kind, tuple(inputs), (output,), options))
     return output
+
+
+def _zeros(like: Tensor) -> Tensor:
+    return replace(like, data=np.full(like.shape, like.zero_point, like.dtype))
 
 
 def _cast(operators: list[Operator], source: Tensor) -> Tensor:

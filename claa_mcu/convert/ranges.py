@@ -9,7 +9,7 @@ from claa_mcu.convert.branches import absorbed_relu, gated_blocks
 from claa_mcu.convert.fold import SCALE_KEEPING
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph.ir import Array, Quantization
-from claa_mcu.nn.backend import keras, tf
+from claa_mcu.nn.backend import tf
 from claa_mcu.nn.steps import Assembly, Step, consumers, in_order
 
 # A range is the mean of such batches' extremes, which clips the rare outlier and keeps more levels for the rest.
@@ -54,8 +54,7 @@ def range_owners(steps: list[Step]) -> dict[Step, Step]:
     alphas = {gate.inputs[1] for gate in blocks}
     owners = {step: step for step in steps if step not in alphas and not absorbed_relu(step, readers)}
     pairs = [(source, step) for step in steps if step.is_a(*SCALE_KEEPING) for source in step.inputs]
-    # A ReLU on the trunk must act on a skipped block too, which the QUANTIZE to its own range does.
-    pairs += [(block.trunk, block.result) for block in blocks.values() if block.result.is_a(keras.layers.Add)]
+    pairs += [(block.trunk, block.result) for block in blocks.values() if block.skips_freely]
     for first, second in pairs:
         kept, dropped = owners[first], owners[second]
         owners = {step: kept if owner is dropped else owner for step, owner in owners.items()}

@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
@@ -16,6 +18,7 @@ from claa_mcu.nn.steps import Assembly, trace
 from claa_mcu.training.qat import quantization_aware
 from tests.nn.networks import as_if_trained, colour_images, layers, mobilenet_v2, resnet18, tiny_resnet
 from tests.support.oracle import micro_outputs
+from tests.support.running import assert_exact
 
 
 def _assorted():
@@ -51,9 +54,12 @@ class Exported:
         return [[(image[np.newaxis] ^ 128).view(np.int8), np.array([tau], np.int16)] for image in self.images]
 
 
-@pytest.fixture(scope="module", params=NETWORKS)
+export = cache(Exported)
+
+
+@pytest.fixture(params=NETWORKS)
 def exported(request):
-    return Exported(NETWORKS[request.param])
+    return export(NETWORKS[request.param])
 
 
 def test_folding_changes_nothing(exported):
@@ -86,21 +92,30 @@ def test_litert_and_micro_agree_bit_for_bit(exported, tau):
 
 @pytest.mark.parametrize("network", [tiny_resnet, resnet18, _assorted])
 def test_the_file_computes_what_was_trained(network):
-    exported = Exported(network)
+    exported = export(network)
     simulated = keras.activations.softmax(quantization_aware([exported.folded], exported.ranges).model(exported.images))
     scores, ran, _ = map(
         np.concatenate, zip(*micro_outputs(exported.content, exported.graph, exported.inputs(128)), strict=True)
     )
     assert 0.1 < ran.mean() < 0.9
-    # The median, because a gate at its threshold may fall either way.
-    assert np.median(np.abs((scores + 128.0) / 256 - simulated)) < 0.01 < np.std(simulated, axis=0).mean() / 3
+    # Against the spread between images. The median, because a gate at its threshold may fall either way.
+    assert np.median(np.abs((scores + 128.0) / 256 - simulated)) < 0.08 * np.std(simulated, axis=0).mean()
 
 
-def test_skipping_a_plain_residual_block_runs_no_operator():
-    graph = Exported(tiny_resnet).graph
-    skips = [operator.regions[1] for operator in graph.body.operators if operator.kind == "IF"]
-    assert [skip.operators for skip in skips] == [(), ()]
+@pytest.mark.parametrize(("network", "counts"), [(tiny_resnet, [0, 0]), (resnet18, [1, 0, 0, 0, 0])])
+def test_a_skip_runs_no_operator_but_a_relu_that_could_matter(network, counts):
+    graph = export(network).graph
+    assert [len(each.regions[1].operators) for each in graph.body.operators if each.kind == "IF"] == counts
+
+
+def test_scaling_the_pixels_costs_no_operator():
+    graph = export(tiny_resnet).graph
     assert graph.inputs[0] in next(each for each in graph.body.operators if each.kind == "CONV_2D").inputs
+
+
+def test_the_firmware_matches_micro_on_both_sides_of_each_gate(tmp_path):
+    exported = export(resnet18)
+    assert_exact(exported.content, tmp_path, samples=[exported.inputs(tau)[0] for tau in (0, 128, 257)])
 
 
 def test_every_unsupported_layer_is_named_at_once():
