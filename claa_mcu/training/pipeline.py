@@ -60,7 +60,7 @@ def train(
 
     with strategy.scope():
         floating = Assembly(*_with_alphas(logits), policy="mixed_bfloat16" if settings.bfloat16 else "float32")
-    checkpoint = Checkpoint(checkpoints / "float.npz", {key: run[key] for key in run if key != "qat_epochs"})
+    checkpoint = Checkpoint(checkpoints / "float.npz", run)
     trainer.fit(floating.model, Phase("float", settings.epochs, settings.learning_rate, _SKIP_RAMP, checkpoint))
     floating.update_steps()
 
@@ -69,7 +69,8 @@ def train(
     with strategy.scope():
         rounding = quantization_aware(_with_alphas(logits), ranges)
     rate = _QAT_RATE_SHARE * settings.learning_rate
-    trainer.fit(rounding.model, Phase("QAT", settings.qat_epochs, rate, 0.0, Checkpoint(checkpoints / "qat.npz", run)))
+    checkpoint = Checkpoint(checkpoints / f"qat-{settings.qat_epochs}.npz", run)
+    trainer.fit(rounding.model, Phase("QAT", settings.qat_epochs, rate, 0.0, checkpoint))
     rounding.update_steps()
 
     names = samples.class_names or tuple(map(str, range(logits.shape[0])))
@@ -114,10 +115,11 @@ def _with_alphas(logits: Step) -> list[Step]:
 
 
 def _describe(logits: Step, samples: Samples, settings: Settings) -> dict[str, object]:
+    """What decides the float phase. Layer names are left out, because Keras numbers them anew in each build."""
     assert samples.labels is not None
-    layers = [(step.name, step.shape) for step in in_order(logits)]
+    layers = [(type(step.layer).__name__, step.shape) for step in in_order(logits)]
     return {
-        **asdict(settings),
+        **{key: value for key, value in asdict(settings).items() if key != "qat_epochs"},
         "network": zlib.crc32(repr(layers).encode()),
         "data": zlib.crc32(samples.labels.tobytes(), zlib.crc32(np.ascontiguousarray(samples.inputs).data)),
     }
