@@ -5,32 +5,14 @@ from typing import Any, get_args
 
 import click
 
-from claa_mcu.boards import DEFAULT_BOARD
-from claa_mcu.cli._compiling import BOARD_HELP, name_option, optimize_option
-from claa_mcu.compiler.options import CompileOptions, KernelSet
+from claa_mcu.cli._compiling import compiling_options
+from claa_mcu.compiler.options import CompileOptions
 from claa_mcu.toolchain.build_record import DEFAULT_FOLDER
 from claa_mcu.toolchain.compilers import CompilerName
 
 
 @click.command("build")
-@click.argument("model", required=False)
-@click.option("--board", default=DEFAULT_BOARD, show_default=True, help=BOARD_HELP)
-@click.option(
-    "--kernels",
-    type=click.Choice(get_args(KernelSet)),
-    default="native",
-    show_default=True,
-    help="All three give the same results.",
-)
-@click.option(
-    "--cmsis-nn",
-    type=click.Path(path_type=Path),
-    envvar="CMSIS_NN_PATH",
-    show_envvar=True,
-    help="The CMSIS-NN source folder, for --kernels cmsis-nn.",
-)
-@optimize_option
-@name_option
+@compiling_options
 @click.option(
     "-o",
     "--output",
