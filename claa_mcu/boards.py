@@ -1,5 +1,6 @@
 """Boards are data: one TOML file says what the core, the memories, the pins and the probe are."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -51,7 +52,7 @@ class Firmware(_Table, frozen=True, kw_only=True):
     oscillator_hz: Annotated[int, Meta(ge=4_000_000, le=26_000_000, multiple_of=1_000_000)]
     oscillator: Literal["clock", "crystal"]
     usart: Literal[1, 2, 3, 6]
-    baud: Annotated[int, Meta(ge=9600, le=2_000_000)]
+    baud: Annotated[int, Meta(ge=9600)]
     tx_pin: Pin
     rx_pin: Pin
     scl_pin: Pin
@@ -84,7 +85,7 @@ class Board(_Table, frozen=True, kw_only=True):
     """With `firmware`, a board to flash and measure; with `memory` alone, a library target; else a Linux computer."""
 
     format: int
-    name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*\Z")]
+    name: str
     description: str = ""
     core: str
     # 0 where the clock is not known: such a board gets cycles but no times.
@@ -95,6 +96,8 @@ class Board(_Table, frozen=True, kw_only=True):
     power: Power | None = None
 
     def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9_.+-]+", self.name):
+            raise ValueError("the name takes only ASCII letters, digits and _ . + - (description takes any text)")
         if self.memory and self.core not in CORES:
             raise ValueError(f"the core {self.core!r} is none of {', '.join(CORES)}")
         if not self.memory and (self.core in CORES or self.firmware):
@@ -105,6 +108,9 @@ class Board(_Table, frozen=True, kw_only=True):
                 raise ValueError(f"the core of an {self.firmware.family} is {core}")
             if self.clock_hz % 4_000_000 or not 52 <= self.clock_hz // 1_000_000 <= top_mhz:
                 raise ValueError(f"clock_hz must be a multiple of 4 MHz from 52 to {top_mhz} MHz")
+            # The USART divides its bus clock by a whole number; from 25 up, that rounds by at most 2%.
+            if self.firmware.baud > (top_baud := self.clock_hz // 4 // 25):
+                raise ValueError(f"at this clock, baud can be at most {top_baud}")
 
     def milliseconds(self, cycles: float | None) -> float | None:
         return 1000 * cycles / self.clock_hz if cycles is not None and self.clock_hz else None

@@ -12,11 +12,12 @@ from claa_mcu.device.base import Inference
 from claa_mcu.device.emulator import Emulator
 from claa_mcu.device.feeding import extreme_paths
 from claa_mcu.device.litert import LiteRT
+from claa_mcu.errors import ClaaError
 from claa_mcu.graph.ir import Graph
 from claa_mcu.graph.reader import read_model
 from claa_mcu.toolchain.build_record import DEFAULT_FOLDER, MODEL_FILE, RECORD_FILE, Build, BuildRecord
 from claa_mcu.toolchain.compilers import CompilerName
-from claa_mcu.toolchain.firmware import link_firmware, room_for_model
+from claa_mcu.toolchain.firmware import FIRMWARE_STACK_BYTES, link_firmware, room_for_model
 from claa_mcu.toolchain.folder import sha256_of, staged, write_files
 from claa_mcu.toolchain.image import read_image
 
@@ -89,4 +90,11 @@ def _compile(
 def _try_out(elf: Path, graph: Graph, board: Board, name: str) -> list[Inference]:
     """Run the extreme paths in the emulator, which raises on a fault."""
     with Emulator(elf, graph, board, name) as emulator:
-        return [emulator.run(inputs) for inputs in extreme_paths(graph)]
+        runs = [emulator.run(inputs) for inputs in extreme_paths(graph)]
+    needed = max(run.stack_bytes or 0 for run in runs) + (FIRMWARE_STACK_BYTES if board.firmware else 0)
+    if needed > board.stack_bytes:
+        raise ClaaError(
+            f"the firmware needs {needed} bytes of stack and {board.name} gives it {board.stack_bytes}; "
+            "raise stack_bytes in a board file of your own"
+        )
+    return runs

@@ -1,8 +1,9 @@
 """Runs samples through a build, on the board or in the emulator, beside the reference."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -53,7 +54,8 @@ def measure(
         raise ClaaError("this model has no threshold; leave out --tau")
     tau = graph.metadata.tau if tau is None else tau
     origin, data_tensors, labels = _choose_inputs(graph, data, samples)
-    inputs = [with_threshold(graph, tensors, tau) for tensors in data_tensors]
+    inputs = (with_threshold(graph, tensors, tau) for tensors in data_tensors)
+    first = next(inputs)
 
     with ExitStack() as stack:
         source, device = _open_device(build, graph, port, emulate, timeout)
@@ -63,14 +65,14 @@ def measure(
         if source == "board" and build.board.is_modelled:
             estimator = stack.enter_context(Emulator(build.elf_path, graph, build.board, build.record.name))
         if source == "litert":
-            device.run(inputs[0])  # the first run packs the weights
+            device.run(first)  # the first run packs the weights
         if sensor:
             if not isinstance(device, SerialBoard | LinuxBoard):
                 raise ClaaError("measuring energy needs a board with an INA219; attach one, or leave out --shunt-ohms")
-            meter = PowerMeter(device, sensor, inputs[0])
+            meter = PowerMeter(device, sensor, first)
         bench = _Bench(build, graph, source, device, reference, estimator, meter, repeats)
         rows = []
-        for index, tensors in enumerate(inputs):
+        for index, tensors in enumerate(chain([first], inputs)):
             rows.append(bench.row(index, tensors, labels[index] if labels else None))
             if on_row:
                 on_row(rows[-1])
@@ -83,7 +85,7 @@ def measure(
 
 def _choose_inputs(
     graph: Graph, data: str | Path | Samples | None, count: int
-) -> tuple[str | None, list[list[Array]], list[int] | None]:
+) -> tuple[str | None, Iterable[list[Array]], list[int] | None]:
     """Where the inputs come from, the inputs, and their labels."""
     if isinstance(data, str | Path):
         origin, found = str(data), load_split(data, "test")
@@ -92,7 +94,7 @@ def _choose_inputs(
     elif bundled := samples_for(graph.metadata):
         origin, found = f"the bundled {graph.metadata.dataset} test images", bundled
     else:
-        return None, [random_inputs(graph, seed) for seed in range(count)], None
+        return None, (random_inputs(graph, seed) for seed in range(count)), None
     found = found.take(slice(count))
     return origin, data_inputs(graph, found.inputs), model_labels(graph, found)
 

@@ -18,6 +18,8 @@ from claa_mcu.toolchain.image import BUILD_ID_BYTES
 # Upper bounds on what the firmware takes for itself, beside the stack. A test holds them to the linked sizes.
 FIRMWARE_FLASH_BYTES = 6144
 FIRMWARE_RAM_BYTES = 96
+# The request loop's frames below the model's, and the sensor's interrupt on top of them.
+FIRMWARE_STACK_BYTES = 448
 
 _UNITY = "firmware/unity.c"
 _OUR_FLAGS = ("-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror")

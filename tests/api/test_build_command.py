@@ -50,6 +50,11 @@ def test_a_users_file_is_not_overwritten(gated_model, tmp_path):
     assert contents(tmp_path) == {"model.c": b"mine"}
 
 
+def test_a_stack_with_no_room_for_the_firmware_stops_the_build(gated_model, tmp_path, monkeypatch):
+    monkeypatch.setattr("claa_mcu.api.build.FIRMWARE_STACK_BYTES", 2300)
+    assert "raise stack_bytes" in refused("build", gated_model, "-o", tmp_path)
+
+
 def test_a_missing_gcc_names_the_way_out(gated_model, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert "arm-none-eabi-gcc is not on PATH" in refused("build", gated_model, "-o", tmp_path, "--compiler", "gcc")

@@ -36,6 +36,7 @@ def test_a_printed_board_can_be_edited_in_notepad_and_used(gated_model, tmp_path
         ("cortex-m7", "cortex-m77", "none of cortex-m0plus"),
         ("cortex-m7", "cortex-m4", "the core of an stm32f7 is cortex-m7"),
         ("216_000_000", "216", "multiple of 4 MHz"),
+        ("460_800", "3_000_000", "baud can be at most 2160000"),
         ('"PD8"', '"PD16"', "tx_pin"),
         ('"PD8"', '"PD9"', "two jobs"),
         ("65_536", "1_000_000", "cannot be larger"),
