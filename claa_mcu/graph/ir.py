@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from claa_mcu.graph.metadata import Metadata
 
 Array = NDArray[Any]
+# The type of strings, sparse tensors and whatever else is not a plain array of numbers.
+OPAQUE = np.dtype("V1")
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,19 @@ class Quantization:
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
-    """A value in the graph, compared by identity. `data` is set for constants."""
+    """A value in the graph, compared by identity. `data` is set for constants.
+
+    The shape of a dynamic tensor is only the converter's guess, with 1 for each extent that it did not know.
+    A variable keeps its value from call to call, and is the only kind of tensor that is written more than once.
+    """
 
     name: str
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     quantization: Quantization | None = None
     data: Array | None = field(default=None, repr=False)
+    is_dynamic: bool = False
+    is_variable: bool = False
 
     @property
     def size(self) -> int:
@@ -62,12 +71,22 @@ class Tensor:
     def describe(self) -> str:
         return f"{self.dtype.name}[{', '.join(map(str, self.shape))}]"
 
+    def holding(self, values: ArrayLike) -> "Tensor":
+        """A constant like this tensor."""
+        return replace(self, data=np.asarray(values).astype(self.dtype).reshape(self.shape))
+
+
+# Stands for an optional input that is left out before one that is given.
+ABSENT = Tensor("absent", (0,), OPAQUE, data=np.empty(0, OPAQUE))
+
 
 @dataclass(frozen=True, eq=False)
 class Operator:
     """One TFLite operator. `options` holds its option table under the schema's own field names.
 
     An IF has its condition as its only input and two `regions`, which use the enclosing tensors directly.
+    READ_VARIABLE has the variable as its input, and ASSIGN_VARIABLE has it as its output.
+    An operator that the compiler made has an `origin`: the kinds of those in the file that it stands for.
     """
 
     kind: str
@@ -75,6 +94,7 @@ class Operator:
     outputs: tuple[Tensor, ...]
     options: Mapping[str, Any] = field(default_factory=dict)
     regions: tuple["Region", ...] = ()
+    origin: str = ""
 
     @property
     def output(self) -> Tensor:
@@ -98,12 +118,19 @@ class Region:
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """A whole model."""
+    """A whole model. A variable that is not in `initial_values` starts as the stored value of zero."""
 
     inputs: tuple[Tensor, ...]
     body: Region
     metadata: Metadata = field(default_factory=Metadata)
+    initial_values: Mapping[Tensor, Array] = field(default_factory=dict)
 
     @property
     def outputs(self) -> tuple[Tensor, ...]:
         return self.body.results
+
+    @cached_property
+    def state(self) -> tuple[Tensor, ...]:
+        """The variables."""
+        operands = (tensor for operator in self.body.walk() for tensor in (*operator.inputs, *operator.outputs))
+        return tuple(dict.fromkeys(tensor for tensor in operands if tensor.is_variable))

@@ -44,5 +44,5 @@ class Metadata:
                 tau=None if fields["tau"] is None else float(fields["tau"]),
                 dataset=None if fields["dataset"] is None else str(fields["dataset"]),
             )
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
             raise ClaaError(f"the model's {METADATA_NAME} metadata is damaged; export the model again") from error

@@ -3,49 +3,52 @@
 from collections.abc import Iterable
 
 from claa_mcu.errors import ClaaError
-from claa_mcu.graph.ir import Graph, Operator, Region, Tensor
+from claa_mcu.graph.ir import Graph, Region, Tensor
 from claa_mcu.graph.metadata import THRESHOLD_INPUT
 
 
 def verify(graph: Graph) -> None:
     """Raise ClaaError unless each tensor is written once, before it is read, and branches agree with their IF."""
     _require(bool(graph.inputs and graph.outputs), "it has no input or no output")
-    defined: set[Tensor] = set()
-    _define(graph.inputs, defined)
-    _verify_region(graph.body, defined)
+    _require(all(tensor.size for tensor in (*graph.inputs, *graph.outputs)), "an input or an output is empty")
+    _Verifier(graph).region(graph.body, graph.inputs)
     if graph.metadata.tau is not None:
         thresholds = graph.inputs[THRESHOLD_INPUT : THRESHOLD_INPUT + 1]
         _require(any(t.dtype == "int16" and t.size == 1 for t in thresholds), "it has no int16 threshold input")
 
 
-def _require(condition: bool, fault: str) -> None:
+def _require(condition: bool, fault: str, tensor: Tensor | None = None) -> None:
     if not condition:
-        raise ClaaError(f"the model is malformed: {fault}; export it again")
+        subject = f"tensor {tensor.name[:80]!r} " if tensor else ""
+        raise ClaaError(f"the model is malformed: {subject}{fault}; export it again")
 
 
-def _define(tensors: Iterable[Tensor], defined: set[Tensor]) -> None:
-    for tensor in tensors:
-        _require(tensor not in defined and not tensor.is_constant, f"tensor {tensor.name!r} is written twice")
-        _require(all(extent > 0 for extent in tensor.shape), f"tensor {tensor.name!r} has no fixed, positive size")
-        defined.add(tensor)
+class _Verifier:
+    def __init__(self, graph: Graph) -> None:
+        self._visible = set(graph.state)
 
+    def region(self, region: Region, arguments: Iterable[Tensor] = ()) -> None:
+        local = self._define(arguments)
+        for operator in region.operators:
+            self._use(operator.inputs)
+            for branch in operator.regions:
+                self.region(branch)
+                agrees = [t.dtype for t in branch.results] == [t.dtype for t in operator.outputs] and all(
+                    result.size == output.size or result.is_dynamic or output.is_dynamic
+                    for result, output in zip(branch.results, operator.outputs, strict=True)
+                )
+                _require(agrees, "a branch does not return what its IF declares")
+            if operator.kind != "ASSIGN_VARIABLE":
+                local += self._define(operator.outputs)
+        self._use(region.results)
+        self._visible.difference_update(local)
 
-def _use(tensors: Iterable[Tensor], defined: set[Tensor]) -> None:
-    for tensor in tensors:
-        _require(tensor in defined or tensor.is_constant, f"tensor {tensor.name!r} is read before it is written")
+    def _define(self, tensors: Iterable[Tensor]) -> list[Tensor]:
+        for tensor in tensors:
+            _require(tensor not in self._visible and not tensor.is_constant, "is written twice", tensor)
+            self._visible.add(tensor)
+        return list(tensors)
 
-
-def _verify_region(region: Region, defined: set[Tensor]) -> None:
-    for operator in region.operators:
-        _use(operator.inputs, defined)
-        for branch in operator.regions:
-            _verify_region(branch, set(defined))
-            _verify_branch_results(operator, branch)
-        _define(operator.outputs, defined)
-    _use(region.results, defined)
-
-
-def _verify_branch_results(operator: Operator, branch: Region) -> None:
-    expected = [(tensor.dtype, tensor.size) for tensor in operator.outputs]
-    returned = [(tensor.dtype, tensor.size) for tensor in branch.results]
-    _require(returned == expected, "a branch does not return what its IF declares")
+    def _use(self, tensors: Iterable[Tensor]) -> None:
+        for tensor in tensors:
+            _require(tensor in self._visible or tensor.is_constant, "is read before it is written", tensor)

@@ -7,17 +7,9 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from claa_mcu.graph.ir import Graph, Operator, Region, Tensor
+from claa_mcu.graph.ir import ABSENT, OPAQUE, Graph, Operator, Region, Tensor
 from claa_mcu.graph.metadata import METADATA_NAME
-
-# Operators whose options table is not named after them.
-_OPTION_TABLES = {
-    "CONV_2D": "Conv2DOptions",
-    "DEPTHWISE_CONV_2D": "DepthwiseConv2DOptions",
-    "AVERAGE_POOL_2D": "Pool2DOptions",
-    "MAX_POOL_2D": "Pool2DOptions",
-    "MEAN": "ReducerOptions",
-}
+from claa_mcu.graph.schema_names import options_table
 
 
 def to_tflite(graph: Graph) -> bytes:
@@ -37,7 +29,18 @@ def _outer_tensors(operator: Operator) -> list[Tensor]:
     results = [tensor for owner in (operator, *inner) for region in owner.regions for tensor in region.results]
     used = dict.fromkeys([*(tensor for nested in inner for tensor in nested.inputs), *results])
     defined = {tensor for nested in inner for tensor in nested.outputs}
-    return [tensor for tensor in used if tensor not in defined and not tensor.is_constant]
+    return [tensor for tensor in used if tensor not in defined and not tensor.is_constant and not tensor.is_variable]
+
+
+def _with_handle(operator: Operator) -> list[Operator]:
+    """In a file, a variable is reached through a VAR_HANDLE that names it."""
+    if operator.kind not in ("READ_VARIABLE", "ASSIGN_VARIABLE"):
+        return [operator]
+    handle, reads = Tensor("handle", (), OPAQUE), operator.kind == "READ_VARIABLE"
+    variable = operator.inputs[0] if reads else operator.output
+    operands = ((handle,), operator.outputs) if reads else ((handle, *operator.inputs), ())
+    names = {"container": "", "sharedName": variable.name}
+    return [Operator("VAR_HANDLE", (), (handle,), names), Operator(operator.kind, *operands)]
 
 
 class _Writer:
@@ -61,10 +64,10 @@ class _Writer:
         known: dict[Tensor, int] = {}
 
         def indices(tensors: Sequence[Tensor]) -> list[int]:
-            return [known.setdefault(tensor, len(known)) for tensor in tensors]
+            return [-1 if tensor is ABSENT else known.setdefault(tensor, len(known)) for tensor in tensors]
 
         subgraph.inputs = indices(inputs)
-        for operator in region.operators:
+        for operator in (part for whole in region.operators for part in _with_handle(whole)):
             outer = _outer_tensors(operator)
             stored = self._operator(operator, outer)
             stored.inputs, stored.outputs = indices([*operator.inputs, *outer]), indices(operator.outputs)
@@ -75,13 +78,15 @@ class _Writer:
 
     def _operator(self, operator: Operator, outer: list[Tensor]) -> Any:
         options = dict(operator.options)
-        for field, branch in zip(("thenSubgraphIndex", "elseSubgraphIndex"), operator.regions, strict=False):
+        fields = ("thenSubgraphIndex", "elseSubgraphIndex") if operator.kind == "IF" else ("initSubgraphIndex",)
+        for field, branch in zip(fields, operator.regions, strict=False):
             options[field] = self._subgraph(outer, branch)
-        code = getattr(schema.BuiltinOperator, operator.kind)
-        self._model.operatorCodes.append(_table("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127)))
+        kind, _, custom_name = operator.kind.partition(" ")
+        code = getattr(schema.BuiltinOperator, kind)
+        codes = {"builtinCode": code, "deprecatedBuiltinCode": min(code, 127), "customCode": custom_name or None}
+        self._model.operatorCodes.append(_table("OperatorCode", **codes))
         stored = _table("Operator", opcodeIndex=len(self._model.operatorCodes) - 1)
-        if options:
-            name = _OPTION_TABLES.get(operator.kind, f"{operator.kind.title().replace('_', '')}Options")
+        if options and (name := options_table(kind)):
             stored.builtinOptionsType, stored.builtinOptions = (
                 getattr(schema.BuiltinOptions, name),
                 _table(name, **options),
@@ -89,8 +94,9 @@ class _Writer:
         return stored
 
     def _tensor(self, tensor: Tensor) -> Any:
-        stored = _table("Tensor", name=tensor.name, shape=list(tensor.shape))
-        stored.type = getattr(schema.TensorType, tensor.dtype.name.upper())
+        stored = _table("Tensor", name=tensor.name, shape=list(tensor.shape), isVariable=tensor.is_variable)
+        stored.shapeSignature = [-1, *tensor.shape[1:]] if tensor.is_dynamic else None
+        stored.type = getattr(schema.TensorType, "RESOURCE" if tensor.dtype == OPAQUE else tensor.dtype.name.upper())
         stored.buffer = self._buffer(tensor.values.tobytes()) if tensor.is_constant else 0
         if quantization := tensor.quantization:
             stored.quantization = _table(

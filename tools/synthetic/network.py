@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ class Network:
         """A new tensor. An int8 or int16 one gets a random scale and zero point unless they are given."""
         self._count += 1
         quantized = None
-        if dtype in ("int8", "int16"):
+        if dtype in ("int8", "int16") or scale:
             if zero_point is None:
                 zero_point = int(self.random.integers(-128, 128)) if dtype == "int8" else 0
             quantized = quantization(scale or self.random.uniform(0.02, 0.1), zero_point)
@@ -56,6 +57,25 @@ class Network:
     def operator(self, kind: str, inputs: Sequence[Tensor], output: Tensor, **options: Any) -> Tensor:
         self._operators.append(Operator(kind, tuple(inputs), (output,), options))
         return output
+
+    def split(self, kind: str, inputs: Sequence[Tensor], outputs: Sequence[Tensor], **options: Any) -> list[Tensor]:
+        """An operator with several outputs."""
+        self._operators.append(Operator(kind, tuple(inputs), tuple(outputs), options))
+        return list(outputs)
+
+    def noise(self, like: Tensor) -> Tensor:
+        """A constant of random values, with a tensor's shape, type and quantization."""
+        limits = np.iinfo(like.dtype)
+        return like.holding(self.random.integers(limits.min, limits.max, like.shape, endpoint=True))
+
+    def variable(self, like: Tensor) -> Tensor:
+        return replace(self.like(like, like.shape), is_variable=True)
+
+    def call_once(self, build: Callable[[], object]) -> None:
+        """Add a CALL_ONCE of the operators that the function adds."""
+        outer, self._operators = self._operators, []
+        build()
+        self._operators = [*outer, Operator("CALL_ONCE", (), (), regions=(Region(tuple(self._operators), ()),))]
 
     def branch(self, condition: Tensor, *branches: Callable[[], Sequence[Tensor]]) -> tuple[Tensor, ...]:
         """An IF. Each function adds the operators of one branch, and returns its results."""
@@ -110,6 +130,7 @@ class Network:
         bias: ArrayLike | None = None,
         has_bias: bool = True,
         gains: ArrayLike | None = None,
+        bias_type: str | None = None,
     ) -> Tensor:
         """`gains` are the factors from sums to outputs."""
         filters, axis = shape[-1], 3 * (kind == "DEPTHWISE_CONV_2D")
@@ -127,8 +148,8 @@ class Network:
         if bias is None:
             bias = by_filter.sum(axis=1) * source.zero_point + self.random.normal(0, spread / 2, filters)
         if has_bias:
-            wide = source.dtype == "int16"
-            inputs.append(self.constant(bias, "int64" if wide else "int32", quantization(scales * source.scale)))
+            bias_type = bias_type or ("int64" if source.dtype == "int16" else "int32")
+            inputs.append(self.constant(bias, bias_type, quantization(scales * source.scale)))
         return self.operator(kind, inputs, output, fusedActivationFunction=activation, **options)
 
     def pool(
