@@ -1,6 +1,7 @@
 """TFLite Micro's fixed-point arithmetic, for the tables and constants that are worked out at compile time."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from ai_edge_litert.schema_py_generated import ActivationFunctionType as Activation
@@ -56,10 +57,11 @@ def type_range(tensor: Tensor) -> tuple[int, int]:
 
 def quantized_range(tensor: Tensor, low: float, high: float) -> tuple[int, int]:
     """The stored values of a real range, cut to what the tensor's type holds."""
+    least, most = type_range(tensor)
 
     def stored(real: float) -> int:
-        steps = float(np.clip(np.float32(real) / np.float32(tensor.scale), -(2**31), 2**31))
-        return int(np.clip(tensor.zero_point + round_half_away(steps), *type_range(tensor)))
+        steps = min(max(float_ratio(real, tensor.scale), -(2**31)), 2**31)
+        return min(max(tensor.zero_point + round_half_away(steps), least), most)
 
     return stored(low), stored(high)
 
@@ -68,3 +70,34 @@ def output_range(operator: Operator) -> tuple[int, int]:
     """The stored values that an operator's fused activation lets through."""
     activation = operator.options.get("fusedActivationFunction", Activation.NONE)
     return quantized_range(operator.output, *ACTIVATION_RANGES[activation])
+
+
+def float_ratio(numerator: float, denominator: float) -> float:
+    """A quotient in single precision, as some of TFLite's operators form it."""
+    with np.errstate(all="ignore"):
+        return float(np.float32(numerator) / np.float32(denominator))
+
+
+def round_floats(values: ArrayLike) -> Array:
+    """C's round(), as whole numbers that saturate well outside any stored type."""
+    limited = np.clip(np.nan_to_num(np.asarray(values, np.float64), nan=-math.inf), -(2.0**40), 2.0**40)
+    return np.copysign(np.floor(np.abs(limited) + 0.5), limited).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """A zero point with the quantized multiplier that goes with it."""
+
+    zero_point: int
+    multiplier: int
+    shift: int
+
+    @classmethod
+    def of(cls, zero_point: int, real: float) -> "Scaling":
+        return cls(zero_point, *quantize_multiplier(real))
+
+    def scale(self, values: ArrayLike) -> Array:
+        return rescale(values, self.multiplier, self.shift)
+
+    def store(self, values: ArrayLike, limits: tuple[int, int]) -> Array:
+        return np.clip(self.scale(values) + self.zero_point, *limits)

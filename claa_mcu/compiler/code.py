@@ -1,6 +1,6 @@
 """Where kernels write their C: it names their operands, and keeps one copy of each table and function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,6 +74,19 @@ class LayerCode:
     outputs: tuple[Tensor, ...]
     scratch_offset: int | None
 
+    def formula(
+        self, template: str, inputs: Mapping[str, Tensor], result: np.dtype[Any], /, **values: object
+    ) -> Function:
+        """A function of one element of each input, whose body `templates/library/formulas/<template>.c.j2` gives.
+
+        Each array among the values is replaced by the name of its table.
+        """
+        tables = {name: self.library.table(v, name) for name, v in values.items() if isinstance(v, np.ndarray)}
+        shared = {"use": self.library.use, "result_type": c_type(result)}
+        body = _indented(render(f"library/formulas/{template}.c.j2", **shared, **values | tables).splitlines())
+        parameters = [f"{c_type(tensor.dtype)} {name}" for name, tensor in inputs.items()]
+        return Function(template, render("library/formulas/function.c.j2", **shared, parameters=parameters, body=body))
+
     def render(self, template: str, /, **values: object) -> str:
         """The body of the layer's function, from `templates/library/<template>.c.j2`.
 
@@ -91,7 +104,7 @@ class LayerCode:
         element = c_type(value.dtype)
         if not isinstance(value, Tensor):
             return f"const {element} *const {name} = {self.library.table(value, name)};"
-        pointer = f"{element} *" if value in self.outputs else f"const {element} *"
+        pointer = f"{element} *" if value in self.outputs or value.is_variable else f"const {element} *"
         cast = "" if element == "int8_t" else f"({pointer})"
         address = self.library.address(value, name)
         return f"{pointer}const {name} = {f'{cast}({address})' if cast else address};"

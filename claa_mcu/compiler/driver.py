@@ -9,16 +9,20 @@ from claa_mcu.compiler.memory.liveness import Liveness
 from claa_mcu.compiler.options import CompileOptions, Target
 from claa_mcu.compiler.passes.branch_results import own_branch_results
 from claa_mcu.compiler.passes.constant_channels import remove_constant_channels
+from claa_mcu.compiler.passes.dead_code import remove_dead_code
 from claa_mcu.compiler.passes.padding import fold_padding
+from claa_mcu.compiler.passes.products import lower_products
+from claa_mcu.compiler.passes.routes import route_moves
+from claa_mcu.compiler.passes.specialize import specialize
+from claa_mcu.compiler.passes.tables import tabulate
+from claa_mcu.compiler.passes.transposed_convolution import lower_transposed_convolutions
 from claa_mcu.compiler.selection import choose_kernels
-from claa_mcu.compiler.support import check_support
 from claa_mcu.graph.ir import Graph
 from claa_mcu.graph.verify import verify
 
 
 def compile_graph(graph: Graph, target: Target, options: CompileOptions) -> Library:
     """Compile a model to C. Raises ClaaError if it is unsupported or does not fit."""
-    check_support(graph)
     for rewrite in _passes(options):
         graph = rewrite(graph)
         verify(graph)
@@ -30,7 +34,16 @@ def compile_graph(graph: Graph, target: Target, options: CompileOptions) -> Libr
 
 
 def _passes(options: CompileOptions) -> list[Callable[[Graph], Graph]]:
-    if options.kernels == "cmsis-nn":
-        # CMSIS-NN is the yardstick, so it runs the layers as the model gives them.
-        return [own_branch_results]
-    return [own_branch_results, fold_padding, *[remove_constant_channels] * options.remove_constant_channels]
+    # CMSIS-NN is the yardstick, so it runs the convolutions as the model gives them.
+    is_ours = options.kernels != "cmsis-nn"
+    return [
+        specialize,
+        *[fold_padding] * is_ours,
+        lower_transposed_convolutions,
+        lower_products,
+        route_moves,
+        tabulate,
+        remove_dead_code,
+        *[remove_constant_channels] * (is_ours and options.remove_constant_channels),
+        own_branch_results,
+    ]

@@ -14,6 +14,13 @@ from claa_mcu.graph.metadata import THRESHOLD_INPUT, threshold_to_q7_8
 from claa_mcu.resources import c_comment, render
 
 _LINE_COLUMNS = 112
+# What C has no literal for.
+_SPECIAL_VALUES = {
+    "inf": "__builtin_inff()",
+    "-inf": "-__builtin_inff()",
+    "nan": '__builtin_nanf("")',
+    str(-(2**63)): "INT64_MIN",
+}
 
 
 def emit_library(
@@ -23,13 +30,13 @@ def emit_library(
 
     def locate(tensor: Tensor) -> int | Array:
         owner = liveness.owner(tensor)
-        return owner.values if owner.is_constant else plan.offsets[owner]
+        return owner.values if owner.is_constant else plan.offsets[owner] + liveness.offset(tensor)
 
     code = Code(locate)
     layers = {
         operator: Layer(
             function=f"{name}_layer_{index}",
-            operator=operator.kind,
+            operator=operator.origin or operator.kind,
             name=operator.output.name,
             output=operator.output.describe(),
             kernel=kernel.name,
@@ -49,12 +56,23 @@ def emit_library(
         "layers": list(zip(layers.values(), bodies, strict=True)),
         "calls": list(_calls(graph.body, layers, code)),
         "addresses": {tensor: code.address(tensor, "output") for tensor in (*graph.inputs, *graph.outputs)},
+        "resets": [_reset(variable, graph, code) for variable in graph.state],
         "support": code.support,
         "functions": code.functions,
         "tables": [(table, c_type(table.values.dtype), _literals(table)) for table in code.tables],
     }
     suffixes = (".h", ".c", "_kernels.h", "_weights.h")
     return {name + suffix: render(f"library/model{suffix}.j2", **values) for suffix in suffixes}, (*layers.values(),)
+
+
+def _reset(variable: Tensor, graph: Graph, code: Code) -> str:
+    """The C that gives a variable its first value."""
+    zero = variable.zero_point if variable.dtype == np.int8 and variable.quantization else 0
+    values = graph.initial_values.get(variable, np.array(zero % 256, np.uint8))
+    address, distinct = code.address(variable, "state"), set(values.tobytes())
+    if len(distinct) == 1:
+        return f"__builtin_memset({address}, {distinct.pop()}, {variable.nbytes});"
+    return f"__builtin_memcpy({address}, {code.table(values, 'initial')}, {variable.nbytes});"
 
 
 def _calls(region: Region, layers: Mapping[Operator, Layer], code: Code) -> Iterator[str]:
@@ -73,8 +91,8 @@ def _literals(table: Table) -> str:
     if values.dtype == np.uint32:
         texts = [f"0x{value:08x}," for value in values.tolist()]
     elif values.dtype == np.float32:
-        texts = [f"{value.hex()}f," for value in values.tolist()]
+        texts = [f"{_SPECIAL_VALUES.get(str(value)) or value.hex() + 'f'}," for value in values.tolist()]
     else:
-        texts = [f"{value:d}," for value in values.tolist()]
+        texts = [f"{_SPECIAL_VALUES.get(str(value)) or int(value)}," for value in values.tolist()]
     count = _LINE_COLUMNS // (max(map(len, texts)) + 1)
     return "\n".join("    " + " ".join(texts[start : start + count]) for start in range(0, len(texts), count))

@@ -23,7 +23,7 @@ def test_a_build_folder_holds_what_the_design_promises(gated_model, tmp_path):
 def test_bad_input_leaves_an_earlier_build_intact(gated_model, built, tmp_path):
     net = Network()
     source = net.input((1, 4))
-    (tmp_path / "odd.tflite").write_bytes(net.tflite([net.operator("ZEROS_LIKE", [source], net.like(source, (1, 4)))]))
+    (tmp_path / "odd.tflite").write_bytes(net.tflite([net.operator("CUMSUM", [source], net.like(source, (1, 4)))]))
     (tmp_path / "cut.tflite").write_bytes(gated_model.read_bytes()[:999])
     (tmp_path / "photo.tflite").write_bytes(b"\x89PNG" * 50)
     (tmp_path / "small.toml").write_text(board_file("cortex-m4").read_text().replace("262_144", "2560"))
@@ -31,8 +31,8 @@ def test_bad_input_leaves_an_earlier_build_intact(gated_model, built, tmp_path):
         "there is no model": [tmp_path / "absent.tflite"],
         "cut short": [tmp_path / "cut.tflite"],
         "not a TensorFlow Lite model": [tmp_path / "photo.tflite"],
-        "cannot read": [tmp_path],
-        "ZEROS_LIKE": [tmp_path / "odd.tflite"],
+        "this is a folder": [tmp_path],
+        "CUMSUM": [tmp_path / "odd.tflite"],
         "RAM": [gated_model, "--board", tmp_path / "small.toml"],
         "there is no board": [gated_model, "--board", "uno"],
         "cannot start a C name": [gated_model, "--name", "a-b"],

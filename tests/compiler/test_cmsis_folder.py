@@ -10,7 +10,7 @@ from tools.synthetic.network import Network
 def small_model():
     net = Network()
     x = net.convolve(net.input((1, 8, 8, 4)), 4, (3, 3))
-    return net.tflite([net.binary("ADD", x, x)])
+    return net.tflite([net.binary("ADD", x, net.inputs[0])])
 
 
 def test_convolutions_call_cmsis_nn_and_the_rest_is_ours(cmsis_nn):

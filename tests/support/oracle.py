@@ -1,6 +1,7 @@
-"""TFLite Micro, the judge of every result."""
+"""TFLite Micro, the judge of every result; and LiteRT's reference kernels, for what it lacks."""
 
 import numpy as np
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from tflite_micro.python.tflite_micro import runtime
 
 
@@ -28,4 +29,16 @@ def micro_outputs(model, graph, samples):
             interpreter.set_input(values, index)
         interpreter.invoke()
         results.append([interpreter.get_output(index).copy() for index in range(len(graph.outputs))])
+    return results
+
+
+def litert_outputs(model, graph, samples):
+    interpreter = Interpreter(model_content=model, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+    interpreter.allocate_tensors()
+    results = []
+    for sample in samples:
+        for details, values in zip(interpreter.get_input_details(), sample, strict=True):
+            interpreter.set_tensor(details["index"], values)
+        interpreter.invoke()
+        results.append([interpreter.get_tensor(details["index"]) for details in interpreter.get_output_details()])
     return results

@@ -71,13 +71,13 @@ def _run_harness(command, graph, samples, folder):
         ]
 
 
-def assert_exact(model, folder, run=on_emulator, samples=None, room=None, **options):
-    """Every output equals TFLite Micro's, bit for bit. Returns the library."""
+def assert_exact(model, folder, run=on_emulator, samples=None, room=None, oracle=micro_outputs, **options):
+    """Every output equals the oracle's, bit for bit. Returns the library."""
     graph = parse_model(model)
     library = compile_model(model, room, **options)
     samples = samples or random_inputs(graph)
     kernels = {layer.name: layer.kernel for layer in library.layers}
-    for got, expected in zip(run(library, graph, samples, folder), micro_outputs(model, graph, samples), strict=True):
+    for got, expected in zip(run(library, graph, samples, folder), oracle(model, graph, samples), strict=True):
         for tensor, ours, theirs in zip(graph.outputs, got, expected, strict=True):
             where = f"{tensor.name} {tensor.describe()} by {kernels.get(tensor.name)}"
             np.testing.assert_array_equal(ours, theirs.reshape(tensor.shape), err_msg=where)

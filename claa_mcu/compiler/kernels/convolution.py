@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from ai_edge_litert.schema_py_generated import TensorType
 from numpy.typing import ArrayLike
 
 from claa_mcu.compiler.arithmetic import output_range, quantize_multiplier, rescale
@@ -15,6 +16,21 @@ CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
 def filter_axis(operator: Operator) -> int:
     """The axis of the stored weights that counts output channels."""
     return 3 if operator.kind == "DEPTHWISE_CONV_2D" else 0
+
+
+def has_fixed_weights(operator: Operator) -> bool:
+    """Whether the weights are constant int8 with zero point 0, as those of a `Convolution` are."""
+    weights = operator.inputs[1]
+    is_symmetric = weights.quantization is not None and not any(weights.quantization.zero_points)
+    return weights.is_constant and weights.dtype == np.int8 and is_symmetric
+
+
+def bias_of(operator: Operator) -> Array:
+    """Its type is that of the sums, which decides how they are rounded."""
+    if len(operator.inputs) > 2:
+        return operator.inputs[2].values.ravel()
+    is_wide = operator.output.dtype == np.int16 and operator.options.get("quantizedBiasType") != TensorType.INT32
+    return np.zeros(operator.inputs[1].shape[filter_axis(operator)], np.int64 if is_wide else np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +58,7 @@ class Convolution:
             window = Window(1, Axis(rows, rows), Axis(1, 1))
         else:
             channels, window = source.shape[3], Window.of(operator, *weights.shape[1:3])
-        bias = operator.inputs[2].values.ravel() if len(operator.inputs) > 2 else np.zeros(len(weights), np.int32)
+        bias = bias_of(operator)
         multipliers, shifts = np.broadcast_to(_multipliers(operator), (len(weights), 2)).T
         low, high = output_range(operator)
         return cls(source, operator.output, window, channels, weights, bias, multipliers, shifts, low, high)

@@ -6,8 +6,10 @@ from ai_edge_litert.schema_py_generated import Padding
 
 from claa_mcu.graph.ir import Operator
 
-# Set by the pass that folds a PAD into its consumer: the rows and columns before the image.
+# Set by the passes that make convolutions of their own: the rows and columns before the image.
 EXPLICIT_PADDING = "explicitPadding"
+# For a stride and for a dilated window. TFLite Micro keeps these in 16 bits.
+LONGEST_REACH = 2**15 - 1
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,12 @@ class Axis:
     def span(self, outputs: int) -> int:
         """How many inputs, padding included, this many consecutive outputs cover."""
         return (outputs - 1) * self.stride + (self.taps - 1) * self.dilation + 1
+
+    def slid(self, padding: int) -> "Axis":
+        """With the outputs and the padding that SAME or VALID gives."""
+        starts = self.inputs if padding == Padding.SAME else self.inputs - self.span(1) + 1
+        outputs = -(-starts // self.stride)
+        return replace(self, outputs=outputs, pad=max(self.span(outputs) - self.inputs, 0) // 2)
 
     @property
     def is_padded(self) -> bool:
@@ -64,15 +72,14 @@ def _axis(operator: Operator, letter: str, taps: int) -> Axis:
     axis = Axis(inputs, 1, taps, options[f"stride{letter}"], options.get(f"dilation{letter}Factor", 1))
     if EXPLICIT_PADDING in options:
         return replace(axis, outputs=operator.output.shape[1 + index], pad=options[EXPLICIT_PADDING][index])
-    starts = inputs if options["padding"] == Padding.SAME else inputs - axis.span(1) + 1
-    outputs = -(-starts // axis.stride)
-    return replace(axis, outputs=outputs, pad=max(axis.span(outputs) - inputs, 0) // 2)
+    return axis.slid(options["padding"])
 
 
-def slides_to_output(operator: Operator, height: int, width: int, channels: int) -> bool:
-    """Whether strides and padding are sound, and give the shape that the output declares."""
+def slid_shape(operator: Operator, height: int, width: int, channels: int) -> list[tuple[int, ...]]:
+    """The shape of the output of a window with this many taps; none unless the strides and the reach are sound."""
     steps = [value for name, value in operator.options.items() if name.startswith(("stride", "dilation"))]
-    if len(operator.inputs[0].shape) != 4 or min(height, width, *steps) < 1:
-        return False
+    if len(operator.inputs[0].shape) != 4 or min(height, width, *steps) < 1 or max(steps) > LONGEST_REACH:
+        return []
     window = Window.of(operator, height, width)
-    return operator.output.shape == (window.batches, window.rows.outputs, window.columns.outputs, channels)
+    is_near = max(window.rows.span(1), window.columns.span(1)) <= LONGEST_REACH
+    return [(window.batches, window.rows.outputs, window.columns.outputs, channels)] if is_near else []

@@ -28,21 +28,29 @@ class Liveness:
 
     def __init__(self, graph: Graph) -> None:
         self._shares: dict[Tensor, Tensor] = {}
+        self._offsets: dict[Tensor, int] = {}
         for operator in graph.body.walk():
             if operator.kind in VIEWS:
-                self._shares[operator.output] = operator.inputs[0]
+                source = operator.inputs[0]
+                self._shares[operator.output] = self.owner(source)
+                self._offsets[operator.output] = self.offset(source) + operator.options.get("offset", 0)
             for branch in operator.regions:
                 self._shares.update(zip(branch.results, operator.outputs, strict=True))
-        # The threshold is set once and must outlast every call.
+        # The threshold is set once. Like the state, it must outlast every call.
         kept = self._buffers([graph.inputs[THRESHOLD_INPUT]] if graph.metadata.tau is not None else [])
         self.steps: dict[Operator, Step] = {}
+        kept |= frozenset(graph.state)
         self.at_exit = kept | self._buffers(graph.outputs)
-        self.at_entry = self._walk_back(graph.body, self.at_exit) | self._buffers(graph.inputs)
+        self.at_entry = self._walk_back(graph.body, self.at_exit) | kept | self._buffers(graph.inputs)
 
     def owner(self, tensor: Tensor) -> Tensor:
         while tensor in self._shares:
             tensor = self._shares[tensor]
         return tensor
+
+    def offset(self, tensor: Tensor) -> int:
+        """Where in its owner's buffer a tensor starts."""
+        return self._offsets.get(tensor, 0)
 
     def _buffers(self, tensors: Iterable[Tensor]) -> frozenset[Tensor]:
         return frozenset(owner for owner in map(self.owner, tensors) if not owner.is_constant)

@@ -45,7 +45,7 @@ class Planner:
         # For a and b, the open interval in which a's offset minus b's may not lie.
         self._clashes: dict[Buffer, dict[Buffer, tuple[int, int]]] = defaultdict(dict)
         self._stalls_if_slow: dict[Buffer, float] = defaultdict(float)
-        for tensor in graph.inputs:
+        for tensor in (*graph.inputs, *graph.state):
             self._sizes[tensor] = aligned(tensor.nbytes)
         for operator, kernel in kernels.items():
             self._add_step(liveness, liveness.steps[operator], kernel)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from claa_mcu.compiler.kernels.base import VIEWS
-from claa_mcu.compiler.kernels.portable.layout import COPY
+from claa_mcu.compiler.kernels.portable.control import COPY
 from claa_mcu.compiler.passes.rewrite import rewrite
 from claa_mcu.graph.ir import Graph, Operator, Region
 

@@ -18,11 +18,11 @@ def fold_padding(graph: Graph) -> Graph:
     }
 
     def fold(operator: Operator) -> list[Operator]:
-        if operator in pads.values():
+        if operator.output in pads:
             return []
-        if not operator.inputs or (pad := pads.get(operator.inputs[0])) is None:
+        if (pad := pads.get(operator.inputs[0])) is None:
             return [operator]
-        before = tuple(pad.inputs[1].values[1:3, 0].tolist())
+        before = tuple(pad.inputs[1].values.reshape(4, 2)[1:3, 0].tolist())
         inputs = (pad.inputs[0], *operator.inputs[1:])
         return [replace(operator, inputs=inputs, options={**operator.options, EXPLICIT_PADDING: before})]
 
@@ -33,7 +33,7 @@ def _pads_an_image(operator: Operator) -> bool:
     if operator.kind != "PAD" or len(operator.output.shape) != 4:
         return False
     source, paddings = operator.inputs
-    return source.quantization == operator.output.quantization and not paddings.values[[0, 3]].any()
+    return source.quantization == operator.output.quantization and not paddings.values.reshape(4, 2)[[0, 3]].any()
 
 
 def _is_unpadded_convolution(reader: Operator | Region) -> bool:

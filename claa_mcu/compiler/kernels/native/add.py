@@ -8,11 +8,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from claa_mcu.compiler.arithmetic import ALL_INT8, output_range, rescale
+from claa_mcu.compiler.arithmetic import ALL_INT8, Scaling, output_range, rescale
 from claa_mcu.compiler.assembly.routine import Routine
 from claa_mcu.compiler.code import Function, LayerCode
 from claa_mcu.compiler.kernels.base import Kernel, offers
-from claa_mcu.compiler.kernels.portable.arithmetic import ADD_HEADROOM_BITS, Scaling, add_scalings
+from claa_mcu.compiler.kernels.portable.arithmetic import ADD_HEADROOM_BITS, add_scalings
 from claa_mcu.graph.ir import Operator, Tensor
 
 # SMMLAR needs a shift to round with, and the shifted zero point has to fit beside the sum.
@@ -27,7 +27,8 @@ class TableAdd(Kernel):
     @classmethod
     def candidates(cls, operator: Operator) -> Iterable[Kernel]:
         same_size = all(tensor.size == operator.output.size for tensor in operator.inputs)
-        return [cls(operator)] if same_size and -add_scalings(operator)[2].shift in _SHIFTS else []
+        applies = same_size and operator.output.dtype == np.int8
+        return [cls(operator)] if applies and -add_scalings(operator)[2].shift in _SHIFTS else []
 
     @property
     def cycles(self) -> float:

@@ -1,79 +1,163 @@
-"""ADD and MUL."""
+"""ADD, SUB, SQUARED_DIFFERENCE, MUL, MINIMUM and MAXIMUM."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
-from claa_mcu.compiler.arithmetic import output_range, quantize_multiplier
+import numpy as np
+
+from claa_mcu.compiler.arithmetic import Scaling, output_range
 from claa_mcu.compiler.code import LayerCode
 from claa_mcu.compiler.kernels import constraints as must
-from claa_mcu.compiler.kernels.base import Kernel, defines, offers
+from claa_mcu.compiler.kernels.base import Kernel, offers
 from claa_mcu.compiler.kernels.constraints import constraint
-from claa_mcu.compiler.kernels.portable.elementwise import Elementwise, broadcastable
-from claa_mcu.graph.ir import Operator
+from claa_mcu.compiler.kernels.portable.elementwise import Elementwise, broadcastable, formula
+from claa_mcu.graph.ir import Array, Operator, Tensor
 
-_BINARY = (must.types("int8, int8 -> int8"), must.quantized(2), must.clamping_activation, broadcastable)
 ADD_HEADROOM_BITS = 20
+_WHOLE = {"ADD": np.add, "SUB": np.subtract, "MUL": np.multiply}
+_SIGNS = {"ADD": "+", "SUB": "-", "MUL": "*", "SQUARED_DIFFERENCE": "-"}
 
 
-@dataclass(frozen=True)
-class Scaling:
-    """A zero point with the quantized multiplier that goes with it."""
-
-    zero_point: int
-    multiplier: int
-    shift: int
-
-    @classmethod
-    def of(cls, zero_point: int, real: float) -> "Scaling":
-        return cls(zero_point, *quantize_multiplier(real))
+def _is_whole(operator: Operator) -> bool:
+    return operator.output.dtype == np.int32
 
 
-def add_scalings(operator: Operator) -> tuple[Scaling, Scaling, Scaling]:
-    """How each input reaches the common scale of the sum, and how the sum reaches the output's."""
+def _headroom(operator: Operator) -> int:
+    """The bits by which the inputs are widened before they are brought to one scale."""
+    for_int8, for_int16 = (7, 0) if operator.kind == "SQUARED_DIFFERENCE" else (ADD_HEADROOM_BITS, 15)
+    return for_int8 if operator.output.dtype == np.int8 else for_int16
+
+
+def _sum_ratios(operator: Operator) -> tuple[float, float, float]:
     (a, b), output = operator.inputs, operator.output
-    common = 2 * max(a.scale, b.scale)
-    return (
-        Scaling.of(a.zero_point, a.scale / common),
-        Scaling.of(b.zero_point, b.scale / common),
-        Scaling.of(output.zero_point, common / (2**ADD_HEADROOM_BITS * output.scale)),
-    )
+    common, widening = 2 * max(a.scale, b.scale), 2 ** _headroom(operator)
+    if operator.kind == "SQUARED_DIFFERENCE":
+        return a.scale / common, b.scale / common, common**2 / (widening**2 * output.scale)
+    return a.scale / common, b.scale / common, common / (widening * output.scale)
+
+
+def add_scalings(operator: Operator) -> list[Scaling]:
+    """How each input reaches the common scale of the sum, and how the sum reaches the output's."""
+    tensors = (*operator.inputs, operator.output)
+    return [Scaling.of(tensor.zero_point, ratio) for tensor, ratio in zip(tensors, _sum_ratios(operator), strict=True)]
+
+
+def _product_ratio(operator: Operator) -> float:
+    return operator.inputs[0].scale * operator.inputs[1].scale / operator.output.scale
 
 
 def _product_scaling(operator: Operator) -> Scaling:
-    (a, b), output = operator.inputs, operator.output
-    return Scaling.of(output.zero_point, a.scale * b.scale / output.scale)
+    return Scaling.of(operator.output.zero_point, _product_ratio(operator))
+
+
+@constraint
+def plain_int32(operator: Operator) -> bool:
+    """An int32 result has no fused activation."""
+    return not (_is_whole(operator) and operator.options["fusedActivationFunction"])
 
 
 @constraint
 def sum_scales_down(operator: Operator) -> bool:
-    """The output's scale is more than 2^-19 of each input's."""
-    return add_scalings(operator)[2].shift <= 0
+    """The output's scale is more than 2^-19 of each input's, or 2^-14 for int16."""
+    return _is_whole(operator) or _sum_ratios(operator)[2] < 1
 
 
-@constraint
-def product_fits(operator: Operator) -> bool:
-    """The output's scale is more than 2^-15 of the product of the inputs' scales."""
-    return _product_scaling(operator).shift <= 15
+_OPERANDS = (must.quantized(slice(2)), broadcastable)
+_FUSED = (must.types_like("T, T -> T", ("int8", "int16", "int32")), *_OPERANDS, must.clamping_activation, plain_int32)
+_square_fits = must.moderate_ratio(lambda op: _sum_ratios(op)[2], "The factor from the square to the output", 15)
+_product_fits = must.moderate_ratio(
+    lambda op: 0 if _is_whole(op) else _product_ratio(op), "The product of the inputs' scales over the output's", 15
+)
 
 
-@defines("ADD", *_BINARY, sum_scales_down)
-class Add(Elementwise):
+def _on_common_scale(operator: Operator, values: Array, scaling: Scaling) -> Array:
+    return scaling.scale((values - scaling.zero_point) << _headroom(operator))
+
+
+@formula("ADD", *_FUSED, sum_scales_down)
+@formula("SUB", *_FUSED, sum_scales_down)
+@formula("SQUARED_DIFFERENCE", must.types_like("T, T -> T"), *_OPERANDS, _square_fits)
+def _sum(operator: Operator, a: Array, b: Array) -> Array:
+    if _is_whole(operator):
+        return _WHOLE[operator.kind](a, b)
+    first, second, out = add_scalings(operator)
+    a, b = _on_common_scale(operator, a, first), _on_common_scale(operator, b, second)
+    total = (a - b) ** 2 if operator.kind == "SQUARED_DIFFERENCE" else _WHOLE[operator.kind](a, b)
+    return out.store(total, output_range(operator))
+
+
+@formula("MUL", *_FUSED, _product_fits)
+def _product(operator: Operator, a: Array, b: Array) -> Array:
+    if _is_whole(operator):
+        return a * b
+    first, second = operator.inputs
+    return _product_scaling(operator).store((a - first.zero_point) * (b - second.zero_point), output_range(operator))
+
+
+@formula("MINIMUM", must.types_like("T, T -> T", ("int8", "int16", "int32")), broadcastable)
+@formula("MAXIMUM", must.types_like("T, T -> T", ("int8", "int16", "int32")), broadcastable)
+def _extreme(operator: Operator, a: Array, b: Array) -> Array:
+    return np.maximum(a, b) if operator.kind == "MAXIMUM" else np.minimum(a, b)
+
+
+class _Quantized(Elementwise):
+    @classmethod
+    def candidates(cls, operator: Operator) -> Iterable[Kernel]:
+        return [] if _is_whole(operator) else [cls(operator)]
+
+    def is_prepared(self, tensor: Tensor) -> bool:
+        """Whether this is a constant that is read so often that its share of the work is done at compile time."""
+        return tensor.is_constant and 4 * tensor.size <= self.operator.output.size
+
+
+def _as_int32(tensor: Tensor, values: Array) -> Tensor:
+    return replace(tensor, dtype=np.dtype(np.int32)).holding(values)
+
+
+@offers("portable", "ADD", "SUB", "SQUARED_DIFFERENCE")
+class Add(_Quantized):
     name = "portable add"
     template = "add"
 
-    def parameters(self) -> dict[str, object]:
-        a, b, out = add_scalings(self.operator)
-        return {"a": a, "b": b, "out": out, "headroom": ADD_HEADROOM_BITS, "range": output_range(self.operator)}
+    def operands(self) -> tuple[Tensor, ...]:
+        return tuple(
+            _as_int32(tensor, _on_common_scale(self.operator, tensor.values.astype(np.int64), scaling))
+            if self.is_prepared(tensor)
+            else tensor
+            for tensor, scaling in zip(self.operator.inputs, add_scalings(self.operator), strict=False)
+        )
+
+    def parameters(self) -> Mapping[str, object]:
+        *scalings, out = add_scalings(self.operator)
+        return {
+            "scalings": [
+                None if self.is_prepared(t) else s for t, s in zip(self.operator.inputs, scalings, strict=True)
+            ],
+            "headroom": _headroom(self.operator),
+            "sign": _SIGNS[self.operator.kind],
+            "squared": self.operator.kind == "SQUARED_DIFFERENCE",
+            "out": out,
+            "range": output_range(self.operator),
+        }
 
 
-@defines("MUL", *_BINARY, product_fits)
-class Multiply(Elementwise):
+@offers("portable", "MUL")
+class Multiply(_Quantized):
     name = "portable multiply"
     template = "multiply"
 
-    def parameters(self) -> dict[str, object]:
+    def operands(self) -> tuple[Tensor, ...]:
+        return tuple(
+            _as_int32(tensor, tensor.values.astype(np.int64) - tensor.zero_point)
+            if self.is_prepared(tensor)
+            else tensor
+            for tensor in self.operator.inputs
+        )
+
+    def parameters(self) -> Mapping[str, object]:
         return {
-            "zero_points": [tensor.zero_point for tensor in self.operator.inputs],
+            "zero_points": [0 if self.is_prepared(tensor) else tensor.zero_point for tensor in self.operator.inputs],
+            "bits": 16 * self.operator.output.dtype.itemsize,
             "out": _product_scaling(self.operator),
             "range": output_range(self.operator),
         }
@@ -87,11 +171,12 @@ class MultiplyByScalar(Multiply):
 
     @classmethod
     def candidates(cls, operator: Operator) -> Iterable[Kernel]:
-        return [cls(operator)] if any(tensor.size == 1 for tensor in operator.inputs) else []
+        applies = operator.output.dtype == np.int8 and any(tensor.size == 1 for tensor in operator.inputs)
+        return [cls(operator)] if applies else []
 
     @property
     def cycles(self) -> float:
-        return 20 * 256 + 2 * self.operator.output.size
+        return 12 * 256 + 2 * self.operator.output.size
 
     @property
     def scratch_bytes(self) -> int:
@@ -99,7 +184,30 @@ class MultiplyByScalar(Multiply):
 
     def emit(self, code: LayerCode) -> str:
         scalar, tensor = sorted(self.operator.inputs, key=lambda operand: operand.size)
-        parameters = self.parameters() | {"zero_points": [tensor.zero_point, scalar.zero_point]}
+        parameters = {**self.parameters(), "zero_points": [tensor.zero_point, scalar.zero_point]}
+        compute = code.formula(self.template, {"a": tensor, "b": scalar}, tensor.dtype, **parameters)
         return code.render(
-            "portable/multiply_by_scalar", input=tensor, scalar=scalar, output=self.operator.output, **parameters
+            "portable/multiply_by_scalar", input=tensor, scalar=scalar, output=self.operator.output, compute=compute
         )
+
+
+@offers("portable", *_WHOLE)
+class WholeArithmetic(Elementwise):
+    name = "portable int32 arithmetic"
+    template = "expression"
+
+    @classmethod
+    def candidates(cls, operator: Operator) -> Iterable[Kernel]:
+        return [cls(operator)] if _is_whole(operator) else []
+
+    def parameters(self) -> Mapping[str, object]:
+        return {"expression": f"(uint32_t)a {_SIGNS[self.operator.kind]} (uint32_t)b"}
+
+
+@offers("portable", "MINIMUM", "MAXIMUM")
+class Extreme(Elementwise):
+    name = "portable minimum or maximum"
+    template = "expression"
+
+    def parameters(self) -> Mapping[str, object]:
+        return {"expression": "a > b ? a : b" if self.operator.kind == "MAXIMUM" else "a < b ? a : b"}

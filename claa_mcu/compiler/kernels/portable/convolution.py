@@ -4,65 +4,77 @@ import math
 
 import numpy as np
 
-from claa_mcu.compiler.code import LayerCode
+from claa_mcu.compiler.code import LayerCode, c_type
 from claa_mcu.compiler.kernels import constraints as must
 from claa_mcu.compiler.kernels.base import Kernel, defines
-from claa_mcu.compiler.kernels.constraints import constraint
-from claa_mcu.compiler.kernels.convolution import Convolution, filter_axis
-from claa_mcu.compiler.kernels.window import slides_to_output
+from claa_mcu.compiler.kernels.constraints import Shape, constraint, shaped
+from claa_mcu.compiler.kernels.convolution import Convolution, filter_axis, has_fixed_weights
+from claa_mcu.compiler.kernels.window import slid_shape
 from claa_mcu.graph.ir import Operator
 
+WEIGHTED_TYPES = (
+    *("int8, int8, int32 -> int8", "int8, int8 -> int8"),
+    *("int16, int8, int64 -> int16", "int16, int8, int32 -> int16", "int16, int8 -> int16"),
+)
 
-@constraint
-def convolution_shapes(operator: Operator) -> bool:
+
+def convolution_shapes(operator: Operator) -> list[Shape]:
     """The input, filters and output are 4-D, and agree with the strides, dilation and padding."""
-    source, weights = (tensor.shape for tensor in operator.inputs[:2])
-    if len(weights) != 4 or not slides_to_output(operator, weights[1], weights[2], weights[filter_axis(operator)]):
-        return False
+    (*_, channels), (count, height, width, depth) = (tensor.shape for tensor in operator.inputs[:2])
     if operator.kind == "DEPTHWISE_CONV_2D":
-        return weights[0] == 1 and weights[3] % source[3] == 0
-    return source[3] % weights[3] == 0 and weights[0] % (source[3] // weights[3]) == 0
+        return slid_shape(operator, height, width, depth) if count == 1 and depth % channels == 0 else []
+    return slid_shape(operator, height, width, count) if channels % depth == count % (channels // depth) == 0 else []
 
 
-@constraint
-def dense_shapes(operator: Operator) -> bool:
+@shaped
+def dense_shapes(operator: Operator) -> list[Shape]:
     """The weights are a plain matrix, and the input and output are whole rows of it."""
-    source, weights = operator.inputs[:2]
-    if len(weights.shape) != 2 or operator.options.get("weightsFormat", 0) or source.size % weights.shape[1]:
-        return False
-    return operator.output.size == source.size // weights.shape[1] * weights.shape[0]
+    source, (units, depth) = operator.inputs[0], operator.inputs[1].shape
+    rows, rest = divmod(source.size, depth)
+    keeps_axes = operator.options["keepNumDims"] and source.shape[-1:] == (depth,)
+    shape = (*source.shape[:-1], units) if keeps_axes else (rows, units)
+    return [] if rest or operator.options["weightsFormat"] else [shape]
 
 
 @constraint
 def symmetric_weights(operator: Operator) -> bool:
-    """The weights have zero point 0 and one scale, or one for each filter; so has the bias one value."""
+    """The weights are constants with zero point 0 and one scale, or one for each filter."""
     weights = operator.inputs[1]
-    filters, quantization = weights.shape[filter_axis(operator)], weights.quantization
-    if quantization is None or any(quantization.zero_points) or len(quantization.scales) not in (1, filters):
-        return False
-    return all(0 <= scale < math.inf for scale in quantization.scales) and all(
-        bias.size == filters for bias in operator.inputs[2:]
-    )
+    scales = weights.quantization.scales if weights.quantization else ()
+    fits = len(scales) in (1, weights.shape[filter_axis(operator)]) and all(0 <= scale < math.inf for scale in scales)
+    return fits and has_fixed_weights(operator)
 
 
 @constraint
-def moderate_gain(operator: Operator) -> bool:
-    """The output's scale is more than 1/128 of the input's scale times the weights'."""
-    return bool(Convolution.of(operator).shifts.max() < 8)
+def dense_weights(operator: Operator) -> bool:
+    """The weights have one scale and zero point, or are constants with zero point 0 and a scale for each unit."""
+    return must.is_quantized(operator.inputs[1]) or symmetric_weights.holds(operator)
 
 
-_OPERANDS = (
-    must.types("int8, int8, int32 -> int8", "int8, int8 -> int8", "int16, int8, int64 -> int16"),
-    must.constant_parameters,
-    must.quantized(),
-    must.clamping_activation,
-)
-_WINDOWED = (*_OPERANDS, must.options("strideH", "padding"), convolution_shapes, symmetric_weights, moderate_gain)
+@constraint
+def constant_bias(operator: Operator) -> bool:
+    """Any bias is a constant with one value for each filter, below 2^47."""
+    filters = operator.inputs[1].shape[filter_axis(operator)]
+    return all(
+        bias.is_constant and bias.size == filters and (np.abs(bias.values.astype(float)) < 2**47).all()
+        for bias in operator.inputs[2:]
+    )
+
+
+def _largest_gain(operator: Operator) -> float:
+    source, weights = operator.inputs[:2]
+    assert weights.quantization is not None
+    return source.scale * max(weights.quantization.scales) / operator.output.scale
+
+
+moderate_gain = must.moderate_ratio(_largest_gain, "The input's scale times the weights', over the output's,", 7)
+_OPERANDS = (must.types(*WEIGHTED_TYPES), must.quantized(), must.clamping_activation)
+_WINDOWED = (*_OPERANDS, shaped(convolution_shapes, exact=True), symmetric_weights, constant_bias, moderate_gain)
 
 
 @defines("CONV_2D", *_WINDOWED)
 @defines("DEPTHWISE_CONV_2D", *_WINDOWED)
-@defines("FULLY_CONNECTED", *_OPERANDS, dense_shapes, symmetric_weights, moderate_gain)
+@defines("FULLY_CONNECTED", *_OPERANDS, dense_shapes, dense_weights, constant_bias, moderate_gain)
 class PortableConvolution(Kernel):
     name = "portable convolution"
 
@@ -89,5 +101,6 @@ class PortableConvolution(Kernel):
             multipliers=layer.multipliers.astype(np.int32),
             shifts=layer.shifts.astype(np.int8),
             layer=layer,
+            element=c_type(layer.output.dtype),
             wide=layer.bias.dtype == np.int64,
         )

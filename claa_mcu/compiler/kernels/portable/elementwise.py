@@ -1,73 +1,81 @@
-"""The base of kernels that compute each output from the matching element of each input, with broadcasting."""
+"""Operators that compute each output from the matching element of each input, with broadcasting.
 
-import math
+Each has a formula in NumPy, from which constants are folded and tables are made. Those that also run on wide types
+or on two varying inputs have the same formula in C.
+"""
+
+from collections.abc import Callable, Mapping
 from typing import ClassVar
 
 import numpy as np
 
 from claa_mcu.compiler.code import LayerCode, c_type
-from claa_mcu.compiler.kernels.base import Kernel
-from claa_mcu.compiler.kernels.constraints import constraint
-from claa_mcu.graph.ir import Operator, Tensor
+from claa_mcu.compiler.kernels.base import CONSTRAINTS, Kernel
+from claa_mcu.compiler.kernels.constraints import Constraint, Shape, shaped
+from claa_mcu.compiler.kernels.loops import broadcast_loops, loop_index
+from claa_mcu.graph.ir import Array, Operator, Tensor
+
+Formula = Callable[..., Array]
+FORMULAS: dict[str, Formula] = {}
+_TOGETHER, _WORTH_GROUPING = 4, 32
 
 
-@constraint
-def broadcastable(operator: Operator) -> bool:
+def formula(kind: str, *constraints: Constraint) -> Callable[[Formula], Formula]:
+    """Define an operator by a function of the operator and the stored values of its inputs."""
+
+    def register(function: Formula) -> Formula:
+        CONSTRAINTS[kind], FORMULAS[kind] = constraints, function
+        return function
+
+    return register
+
+
+def evaluate(operator: Operator, *inputs: Array) -> Array:
+    widened = [values if values.dtype.kind == "f" else values.astype(np.int64) for values in inputs]
+    with np.errstate(all="ignore"):
+        return np.asarray(FORMULAS[operator.kind](operator, *widened)).astype(operator.output.dtype)
+
+
+@shaped
+def broadcastable(operator: Operator) -> list[Shape]:
     """The inputs broadcast to the shape of the output."""
-    try:
-        return math.prod(np.broadcast_shapes(*(tensor.shape for tensor in operator.inputs))) == operator.output.size
-    except ValueError:
-        return False
-
-
-def broadcast_loops(shapes: list[tuple[int, ...]]) -> tuple[list[int], list[str]]:
-    """The fewest nested loops that visit the broadcast shape, and a C index into each shape, then into the result."""
-    result = np.broadcast_shapes(*shapes)
-    padded = [(1,) * (len(result) - len(shape)) + shape for shape in (*shapes, result)]
-    extents: list[int] = []
-    varying: list[list[bool]] = []
-    for axis, extent in enumerate(result):
-        pattern = [shape[axis] > 1 for shape in padded]
-        if varying and pattern == varying[-1]:
-            extents[-1] *= extent
-        elif extent > 1:
-            extents.append(extent)
-            varying.append(pattern)
-
-    def index(operand: int) -> str:
-        loops = [loop for loop, pattern in enumerate(varying) if pattern[operand]]
-        strides = [math.prod(extents[inner] for inner in loops if inner > loop) for loop in loops]
-        terms = [
-            f"i{loop} * {stride}" if stride > 1 else f"i{loop}" for loop, stride in zip(loops, strides, strict=True)
-        ]
-        return " + ".join(terms) or "0"
-
-    return extents, [index(operand) for operand in range(len(padded))]
+    return [np.broadcast_shapes(*(tensor.shape for tensor in operator.inputs))]
 
 
 class Elementwise(Kernel):
-    """The template reads the elements `a`, `b`, ... and declares `result`."""
+    """`formulas/<template>.c.j2` is the body of a C function of the elements `a`, `b` and `c`."""
 
     template: ClassVar[str]
 
-    def parameters(self) -> dict[str, object]:
+    def parameters(self) -> Mapping[str, object]:
         return {}
+
+    def operands(self) -> tuple[Tensor, ...]:
+        """What the formula reads. A kernel may put a constant in a form that saves work."""
+        return self.operator.inputs
+
+    @property
+    def cycles(self) -> float:
+        return 12 * self.operator.output.size
 
     def lead(self, source: Tensor) -> int | None:
         output = self.operator.output
-        return 0 if (source.dtype, source.size) == (output.dtype, output.size) else None
+        # Of other types, C lets only bytes share memory with the input.
+        may_alias = source.dtype == output.dtype or output.dtype.itemsize == 1
+        return 0 if source.size == output.size and may_alias else None
 
     def emit(self, code: LayerCode) -> str:
-        inputs = dict(zip("abc", self.operator.inputs, strict=False))
-        extents, (*indices, output_index) = broadcast_loops([tensor.shape for tensor in inputs.values()])
+        inputs, output = dict(zip("abc", self.operands(), strict=False)), self.operator.output
+        extents, strides = broadcast_loops([tensor.shape for tensor in inputs.values()])
+        reads = [(loop_index(each[:-1]), each[-1] if each else 0) for each in strides]
         return code.render(
             "portable/elementwise",
             **{f"input_{letter}": tensor for letter, tensor in inputs.items()},
-            output=self.operator.output,
-            extents=extents,
-            reads=[(c_type(inputs[letter].dtype), letter, at) for letter, at in zip(inputs, indices, strict=True)],
-            output_index=output_index,
-            output_type=c_type(self.operator.output.dtype),
-            formula=self.template,
-            **self.parameters(),
+            output=output,
+            compute=code.formula(self.template, inputs, output.dtype, **self.parameters()),
+            outer=extents[:-1],
+            count=extents[-1] if extents else 1,
+            together=_TOGETHER if output.size >= _WORTH_GROUPING else 1,
+            reads=[(c_type(inputs[name].dtype), name, *read) for name, read in zip(inputs, reads, strict=True)],
+            element=c_type(output.dtype),
         )

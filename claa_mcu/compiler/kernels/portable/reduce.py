@@ -1,60 +1,96 @@
-"""MEAN over any axes."""
+"""Reductions over any axes: MEAN, SUM, extremes and their positions, ALL and ANY."""
 
-import math
+import numpy as np
 
-from claa_mcu.compiler.arithmetic import quantize_multiplier
-from claa_mcu.compiler.code import LayerCode
+from claa_mcu.compiler.arithmetic import Scaling, quantize_multiplier, type_range
+from claa_mcu.compiler.code import LayerCode, c_type
 from claa_mcu.compiler.kernels import constraints as must
 from claa_mcu.compiler.kernels.base import Kernel, defines
-from claa_mcu.compiler.kernels.constraints import constraint
-from claa_mcu.compiler.kernels.portable.arithmetic import Scaling
+from claa_mcu.compiler.kernels.constraints import Shape, constraint, shaped
+from claa_mcu.compiler.kernels.loops import broadcast_loops, loop_index
 from claa_mcu.compiler.kernels.portable.quantize import ratio_fits
 from claa_mcu.graph.ir import Operator
 
 
 def reduced_axes(operator: Operator) -> set[int]:
-    return {axis % len(operator.inputs[0].shape) for axis in operator.inputs[1].values.ravel().tolist()}
+    axes = range(len(operator.inputs[0].shape))
+    return {axes[axis] for axis in operator.inputs[1].values.ravel().tolist()}
 
 
 def mean_scaling(operator: Operator) -> Scaling:
-    """From a sum to the output, with the division by the count folded in as TFLite Micro folds it."""
+    """From a sum to the output, with MEAN's division by the count folded in as TFLite Micro folds it."""
     source, output = operator.inputs[0], operator.output
-    count = source.size // output.size
+    count = source.size // output.size if operator.kind == "MEAN" else 1
     multiplier, shift = quantize_multiplier(source.scale / output.scale)
     extra = min(count.bit_length() - 1, 31 + shift)
     return Scaling(output.zero_point, (multiplier << extra) // count, shift - extra)
 
 
-@constraint
-def reduced_shape(operator: Operator) -> bool:
-    """The axes exist, and the output holds what is left of the input."""
-    shape = operator.inputs[0].shape
-    if not all(-len(shape) <= axis < len(shape) for axis in operator.inputs[1].values.ravel()):
-        return False
+def _kept_shape(operator: Operator) -> Shape:
     reduced = reduced_axes(operator)
-    return operator.output.size == math.prod(extent for axis, extent in enumerate(shape) if axis not in reduced)
+    return tuple(1 if axis in reduced else extent for axis, extent in enumerate(operator.inputs[0].shape))
 
 
-@defines(
-    "MEAN", must.types("int8, int32 -> int8"), must.constant_parameters, must.quantized(), reduced_shape, ratio_fits
+@shaped
+def reduced_shape(operator: Operator) -> list[Shape]:
+    """The axes exist, and the output holds what is left of the input."""
+    dropped = set() if operator.options.get("keepDims") else reduced_axes(operator)
+    return [tuple(extent for axis, extent in enumerate(_kept_shape(operator)) if axis not in dropped)]
+
+
+@constraint
+def one_axis(operator: Operator) -> bool:
+    """There is one axis."""
+    return operator.inputs[1].size == 1
+
+
+_AXES = (must.constant_parameters, reduced_shape)
+_SUMS = (must.types_like("T, int32 -> T"), must.quantized(), *_AXES, ratio_fits)
+_EXTREMES = (must.types_like("T, int32 -> T", ("int8", "int16", "int32")), *_AXES)
+_LOGICAL = (must.types("bool, int32 -> bool"), *_AXES)
+_POSITIONS = (
+    must.types(
+        *(f"{source}, int32 -> {index}" for source in ("int8", "int16", "float32") for index in ("int32", "int64"))
+    ),
+    one_axis,
+    *_AXES,
 )
-class Mean(Kernel):
-    name = "portable mean"
+
+
+@defines("MEAN", *_SUMS)
+@defines("SUM", *_SUMS)
+@defines("REDUCE_MAX", *_EXTREMES)
+@defines("REDUCE_MIN", *_EXTREMES)
+@defines("REDUCE_ANY", *_LOGICAL)
+@defines("REDUCE_ALL", *_LOGICAL)
+@defines("ARG_MAX", *_POSITIONS)
+@defines("ARG_MIN", *_POSITIONS)
+class Reduce(Kernel):
+    name = "portable reduction"
 
     def emit(self, code: LayerCode) -> str:
-        source, reduced = self.operator.inputs[0], reduced_axes(self.operator)
-        loops = [
-            (axis, extent, math.prod(source.shape[axis + 1 :]))
-            for axis, extent in enumerate(source.shape)
-            if extent > 1
-        ]
+        source, output, kind = self.operator.inputs[0], self.operator.output, self.operator.kind
+        extents, (strides, output_strides) = broadcast_loops([source.shape, _kept_shape(self.operator)])
+        loops = [(f"i{loop}", extent) for loop, extent in enumerate(extents)]
+        kept = np.array(output_strides, bool)
+        shared = {
+            "input": source,
+            "output": output,
+            "element": c_type(output.dtype),
+            "kept": [loop for loop, is_kept in zip(loops, kept, strict=True) if is_kept],
+            "reduced": [loop for loop, is_kept in zip(loops, kept, strict=True) if not is_kept],
+            "first": loop_index((kept * strides).tolist()),
+            "offset": loop_index((~kept * strides).tolist()),
+        }
+        if kind in ("MEAN", "SUM"):
+            start = -source.zero_point * (source.size // output.size)
+            return code.render(
+                "portable/sum", **shared, start=start, out=mean_scaling(self.operator), range=type_range(output)
+            )
         return code.render(
-            "portable/mean",
-            input=source,
-            output=self.operator.output,
-            kept=[(axis, extent) for axis, extent, _ in loops if axis not in reduced],
-            summed=[(axis, extent) for axis, extent, _ in loops if axis in reduced],
-            index=" + ".join(f"i{axis} * {stride}" for axis, _, stride in loops) or "0",
-            start=-source.zero_point * (source.size // self.operator.output.size),
-            out=mean_scaling(self.operator),
+            "portable/extreme",
+            **shared,
+            input_type=c_type(source.dtype),
+            sign=">" if kind.endswith(("MAX", "ANY")) else "<",
+            wants_position=kind.startswith("ARG"),
         )

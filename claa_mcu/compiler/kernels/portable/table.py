@@ -1,41 +1,24 @@
-"""The base of kernels that map each int8 value through a table made at compile time."""
+"""The kernel of every function of one 8-bit tensor: a table that is made at compile time."""
 
-from abc import abstractmethod
-from collections.abc import Iterable
-
-import numpy as np
-
-from claa_mcu.compiler.arithmetic import ALL_INT8
 from claa_mcu.compiler.code import LayerCode
-from claa_mcu.compiler.kernels.base import Kernel
-from claa_mcu.graph.ir import Array, Operator, Tensor
+from claa_mcu.compiler.kernels.base import Kernel, offers
+from claa_mcu.graph.ir import Tensor
+
+# Not a TFLite operator. Its second input holds the result for each byte of the first.
+LOOK_UP = "LOOK_UP"
 
 
+@offers("portable", LOOK_UP)
 class LookUp(Kernel):
     name = "look-up table"
-
-    @classmethod
-    def candidates(cls, operator: Operator) -> Iterable[Kernel]:
-        return [cls(operator)] if operator.inputs[0].dtype == operator.output.dtype == np.int8 else []
-
-    @abstractmethod
-    def evaluate(self, values: Array) -> Array:
-        """The operator's outputs for these stored inputs."""
 
     @property
     def cycles(self) -> float:
         return 2 * self.operator.output.size
 
-    @property
-    def flash_bytes(self) -> int:
-        return super().flash_bytes + 256
-
     def lead(self, source: Tensor) -> int | None:
         return 0
 
     def emit(self, code: LayerCode) -> str:
-        source, output = self.operator.inputs[0], self.operator.output
-        table = self.evaluate(ALL_INT8).astype(np.int8)
-        if np.array_equal(table, ALL_INT8):
-            return code.render("portable/copy", input=source, output=output)
-        return code.render("portable/look_up", input=source, output=output, table=table)
+        source, table = self.operator.inputs
+        return code.render("portable/look_up", input=source, output=self.operator.output, table=table)
