@@ -83,6 +83,7 @@ static void serial_start(void)
 
 void board_start(void)
 {
+    DBGMCU_CR = 0; /* a probe leaves the clocks running in sleep, even across a reset, which would raise idle power */
     clock_start();
     accelerators_start();
     serial_start();
