@@ -28,7 +28,7 @@ def command(model: Path, data: str, output: Path | None, pixels: str, samples: i
 
     MODEL is a .keras or .h5 file of Keras 2 or 3, or a SavedModel folder.
     """
-    from claa_mcu.compiler.support import check_support
+    from claa_mcu.compiler.passes.specialize import specialize
     from claa_mcu.convert.post_training import convert
     from claa_mcu.graph.reader import read_model
 
@@ -39,6 +39,6 @@ def command(model: Path, data: str, output: Path | None, pixels: str, samples: i
     if result.float_accuracy is not None:
         click.echo(f"Accuracy: {result.float_accuracy:.2%} as float, {result.int8_accuracy:.2%} as int8.")
     try:
-        check_support(read_model(output))
+        specialize(read_model(output))
     except ClaaError as error:
         raise ClaaError(f"{output} runs in LiteRT, but {error}") from error
