@@ -9,13 +9,13 @@ from ai_edge_litert import schema_py_generated as schema
 
 from claa_mcu.convert.evaluate import reference_outputs
 from claa_mcu.convert.output import check_output, write_model
-from claa_mcu.convert.writer import pack
 from claa_mcu.data import Samples, dataset_name, load_splits
 from claa_mcu.device.feeding import model_labels
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph.ir import Array
 from claa_mcu.graph.metadata import Metadata
 from claa_mcu.graph.reader import read_model
+from claa_mcu.graph.writer import pack
 from claa_mcu.nn.backend import tf
 from claa_mcu.nn.quiet import silenced
 from claa_mcu.nn.saved import first_line, load_keras

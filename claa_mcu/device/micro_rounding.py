@@ -6,9 +6,10 @@ The two differ in FULLY_CONNECTED, where LiteRT rounds once and Micro twice. Bot
 import math
 from typing import Any
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+
+from claa_mcu.graph.packing import pack_model, unpack_model
 
 _BIASES = {
     schema.TensorType.INT8: (schema.TensorType.INT32, np.int32),
@@ -19,28 +20,11 @@ _BIASES = {
 def with_micro_rounding(content: bytes) -> bytes:
     if not schema.Model.ModelBufferHasIdentifier(content, 0):
         raise ValueError("it is not a .tflite file")
-    model = schema.ModelT.InitFromPackedBuf(content)
-    # A buffer with an offset lies after the flatbuffer, where packing would leave it behind.
-    model.buffers = [
-        _AlignedBuffer(
-            np.frombuffer(content, np.uint8, buffer.size, buffer.offset) if buffer.offset > 1 else buffer.data
-        )
-        for buffer in model.buffers
-    ]
+    model = unpack_model(content)
     for subgraph in model.subgraphs:
         editor = _SubgraphEditor(model, subgraph)
         subgraph.operators = [new for old in subgraph.operators or () for new in editor.replace(old)]
-    builder = flatbuffers.Builder(len(content))
-    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-    return bytes(builder.Output())
-
-
-class _AlignedBuffer(schema.BufferT):
-    """The generated packer ignores the schema's alignment, and LiteRT then complains on standard error."""
-
-    def Pack(self, builder: flatbuffers.Builder) -> int:
-        builder.Prep(16, 0 if self.data is None else len(self.data))
-        return super().Pack(builder)
+    return pack_model(model)
 
 
 class _SubgraphEditor:
@@ -92,7 +76,7 @@ class _SubgraphEditor:
         return self._tensor(shape, tensor.type, 0, tensor.quantization)
 
     def _constant(self, values: Any, kind: int) -> int:
-        self._model.buffers.append(_AlignedBuffer(values.view(np.uint8)))
+        self._model.buffers.append(schema.BufferT(values.view(np.uint8)))
         return self._tensor(list(values.shape), kind, len(self._model.buffers) - 1, None)
 
     def _tensor(self, shape: list[int], kind: int, buffer: int, quantization: Any) -> int:

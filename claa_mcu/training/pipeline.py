@@ -12,10 +12,10 @@ from claa_mcu.convert.fold import fold, without_softmax
 from claa_mcu.convert.lower import lower
 from claa_mcu.convert.output import check_output, write_model
 from claa_mcu.convert.ranges import calibrate, range_owners
-from claa_mcu.convert.writer import serialize
 from claa_mcu.data import Samples
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph.metadata import Metadata
+from claa_mcu.graph.writer import serialize
 from claa_mcu.nn.backend import keras, tf
 from claa_mcu.nn.layers import Gate
 from claa_mcu.nn.steps import Assembly, Step, in_order, trace

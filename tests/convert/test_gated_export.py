@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from claa_mcu.compiler.support import check_support
+from claa_mcu.compiler.passes.specialize import specialize
 from claa_mcu.convert.fold import fold, without_softmax
 from claa_mcu.convert.lower import lower
 from claa_mcu.convert.ranges import calibrate
-from claa_mcu.convert.writer import serialize
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph.metadata import Metadata
 from claa_mcu.graph.reader import parse_model
+from claa_mcu.graph.writer import serialize
 from claa_mcu.nn import Controller, Gate, add_gates
 from claa_mcu.nn.backend import keras
 from claa_mcu.nn.steps import Assembly, trace
@@ -73,7 +73,7 @@ def test_the_file_has_the_documented_interface(exported):
     assert [each.describe() for each in graph.outputs] == ["int8[1, 3]", f"bool[1, {gates}]", f"int16[1, {gates}]"]
     assert [operator.kind for operator in graph.body.operators].count("IF") == gates > 0
     assert all(each.dtype.kind != "f" for operator in graph.body.walk() for each in operator.inputs)
-    check_support(graph)
+    specialize(graph)
 
 
 @pytest.mark.parametrize("tau", [0, 128, 257])

@@ -12,12 +12,12 @@ import numpy as np
 
 from claa_mcu.bundled import resolve_model
 from claa_mcu.convert.evaluate import Evaluation, reference_outputs
-from claa_mcu.convert.writer import serialize
 from claa_mcu.data import Samples, load_split
 from claa_mcu.device.feeding import data_inputs, with_threshold
 from claa_mcu.device.litert import LiteRT
 from claa_mcu.graph.ir import Graph
 from claa_mcu.graph.reader import read_model
+from claa_mcu.graph.writer import serialize
 
 
 def with_alphas_as_inputs(graph: Graph) -> Graph:

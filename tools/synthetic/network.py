@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from claa_mcu.graph.ir import Array, Graph, Operator, Quantization, Region, Tensor
 from claa_mcu.graph.metadata import Metadata
-from tools.synthetic.flatbuffer import to_tflite
+from claa_mcu.graph.writer import serialize
 
 Pair = tuple[int, int]
 
@@ -176,7 +176,7 @@ class Network:
 
     def tflite(self, outputs: Sequence[Tensor], metadata: Metadata | None = None) -> bytes:
         body = Region(tuple(self._operators), tuple(outputs))
-        return to_tflite(Graph(tuple(self.inputs), body, metadata or Metadata()))
+        return serialize(Graph(tuple(self.inputs), body, metadata or Metadata()))
 
 
 def _slid(source: Tensor, spans: Sequence[int], stride: Pair, padding: int) -> list[int]:

@@ -3,17 +3,24 @@
 from collections.abc import Sequence
 from typing import Any
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from claa_mcu.graph.ir import ABSENT, OPAQUE, Graph, Operator, Region, Tensor
-from claa_mcu.graph.metadata import METADATA_NAME
+from claa_mcu.graph.metadata import METADATA_NAME, Metadata
+from claa_mcu.graph.packing import pack_model
 from claa_mcu.graph.schema_names import options_table
 
 
-def to_tflite(graph: Graph) -> bytes:
-    return _Writer().write(graph)
+def serialize(graph: Graph) -> bytes:
+    return pack(_Writer(graph).model, graph.metadata)
+
+
+def pack(model: Any, metadata: Metadata) -> bytes:
+    """The file for an unpacked `schema.ModelT`, to which this adds our metadata."""
+    model.metadata = [*(model.metadata or ()), schema.MetadataT(METADATA_NAME, len(model.buffers))]
+    model.buffers.append(schema.BufferT(np.frombuffer(metadata.to_bytes(), np.uint8)))
+    return pack_model(model)
 
 
 def _table(name: str, /, **fields: Any) -> Any:
@@ -44,23 +51,18 @@ def _with_handle(operator: Operator) -> list[Operator]:
 
 
 class _Writer:
-    def __init__(self) -> None:
-        self._model = _table("Model", version=3, buffers=[_table("Buffer")], subgraphs=[], operatorCodes=[])
-
-    def write(self, graph: Graph) -> bytes:
+    def __init__(self, graph: Graph) -> None:
+        self.model = _table("Model", version=3, buffers=[_table("Buffer")], subgraphs=[], operatorCodes=[])
+        self._codes: dict[str, int] = {}
         self._subgraph(graph.inputs, graph.body)
-        self._model.metadata = [_table("Metadata", name=METADATA_NAME, buffer=self._buffer(graph.metadata.to_bytes()))]
-        builder = flatbuffers.Builder()
-        builder.Finish(self._model.Pack(builder), b"TFL3")
-        return bytes(builder.Output())
 
     def _buffer(self, content: bytes) -> int:
-        self._model.buffers.append(_table("Buffer", data=np.frombuffer(content, np.uint8)))
-        return len(self._model.buffers) - 1
+        self.model.buffers.append(_table("Buffer", data=np.frombuffer(content, np.uint8)))
+        return len(self.model.buffers) - 1
 
     def _subgraph(self, inputs: Sequence[Tensor], region: Region) -> int:
-        number, subgraph = len(self._model.subgraphs), _table("SubGraph", operators=[])
-        self._model.subgraphs.append(subgraph)
+        number, subgraph = len(self.model.subgraphs), _table("SubGraph", operators=[])
+        self.model.subgraphs.append(subgraph)
         known: dict[Tensor, int] = {}
 
         def indices(tensors: Sequence[Tensor]) -> list[int]:
@@ -81,17 +83,22 @@ class _Writer:
         fields = ("thenSubgraphIndex", "elseSubgraphIndex") if operator.kind == "IF" else ("initSubgraphIndex",)
         for field, branch in zip(fields, operator.regions, strict=False):
             options[field] = self._subgraph(outer, branch)
-        kind, _, custom_name = operator.kind.partition(" ")
-        code = getattr(schema.BuiltinOperator, kind)
-        codes = {"builtinCode": code, "deprecatedBuiltinCode": min(code, 127), "customCode": custom_name or None}
-        self._model.operatorCodes.append(_table("OperatorCode", **codes))
-        stored = _table("Operator", opcodeIndex=len(self._model.operatorCodes) - 1)
-        if options and (name := options_table(kind)):
+        stored = _table("Operator", opcodeIndex=self._code(operator.kind))
+        if options and (name := options_table(operator.kind)):
             stored.builtinOptionsType, stored.builtinOptions = (
                 getattr(schema.BuiltinOptions, name),
                 _table(name, **options),
             )
         return stored
+
+    def _code(self, kind: str) -> int:
+        """A custom operator's kind is `CUSTOM`, a space and its name."""
+        if kind not in self._codes:
+            name, _, custom_name = kind.partition(" ")
+            code = getattr(schema.BuiltinOperator, name)
+            fields = {"builtinCode": code, "deprecatedBuiltinCode": min(code, 127), "customCode": custom_name or None}
+            self.model.operatorCodes.append(_table("OperatorCode", **fields))
+        return self._codes.setdefault(kind, len(self._codes))
 
     def _tensor(self, tensor: Tensor) -> Any:
         stored = _table("Tensor", name=tensor.name, shape=list(tensor.shape), isVariable=tensor.is_variable)
