@@ -13,8 +13,9 @@ from claa_mcu.device.emulator import Emulator
 from claa_mcu.device.feeding import extreme_paths
 from claa_mcu.device.litert import LiteRT
 from claa_mcu.errors import ClaaError
+from claa_mcu.graph import Interface
+from claa_mcu.graph.boundary import opened_model
 from claa_mcu.graph.ir import Graph
-from claa_mcu.graph.reader import read_model
 from claa_mcu.toolchain.build_record import DEFAULT_FOLDER, MODEL_FILE, RECORD_FILE, Build, BuildRecord
 from claa_mcu.toolchain.compilers import CompilerName
 from claa_mcu.toolchain.firmware import FIRMWARE_STACK_BYTES, link_firmware, room_for_model
@@ -30,15 +31,16 @@ def build(
     *,
     compiler: CompilerName = "zig",
     profile: bool = False,
+    io: Interface = "model",
 ) -> Build:
     """Compile a model for a board and write the build folder. On any failure the folder stays as it was.
 
     `model` is a path, a bundled model's name, or None for the demo. `profile` times each layer on the board.
+    With `io="int8"` the build, and the `model.tflite` in it, leave out the conversions at the inputs and outputs.
     """
-    model_path, target = resolve_model(model), load_board(board)
-    graph = read_model(model_path)
-    content = model_path.read_bytes()
-    with staged(Path(output)) as stage:
+    source, target = resolve_model(model), load_board(board)
+    with opened_model(source, io) as (model_path, graph), staged(Path(output)) as stage:
+        content = model_path.read_bytes()
         write_files(stage, {MODEL_FILE: content})
         record = BuildRecord(
             model=model_path.stem.encode(errors="replace").decode(),

@@ -7,7 +7,8 @@ from claa_mcu.boards import DEFAULT_BOARD, load_board
 from claa_mcu.bundled import resolve_model
 from claa_mcu.compiler.options import CompileOptions, Goal
 from claa_mcu.errors import ClaaError
-from claa_mcu.graph.reader import read_model
+from claa_mcu.graph import Interface
+from claa_mcu.graph.boundary import opened_model
 from claa_mcu.toolchain.export import Format
 from claa_mcu.toolchain.export.projects import library_project
 from claa_mcu.toolchain.export.tflm import tflm_project
@@ -22,6 +23,7 @@ def export(
     *,
     name: str = "model",
     optimize: Goal = "speed",
+    io: Interface = "model",
 ) -> Path:
     """Write a project and return its folder, which is `<name>-<format>` unless `output` names one.
 
@@ -31,12 +33,11 @@ def export(
         raise ClaaError(f"there is no format {format!r}; choose one of {', '.join(get_args(Format))}")
     options = CompileOptions(optimize=optimize, name=name)
     target = load_board(board or ("rv32imc" if format == "esp-idf" else DEFAULT_BOARD))
-    model_path = resolve_model(model)
-    graph = read_model(model_path)
-    if format == "tflm":
-        files = tflm_project(model_path, graph, name)
-    else:
-        files = library_project(format, model_path, graph, target, options)
+    with opened_model(resolve_model(model), io) as (model_path, graph):
+        if format == "tflm":
+            files = tflm_project(model_path, graph, name)
+        else:
+            files = library_project(format, model_path, graph, target, options)
     folder = Path(output or f"{name}-{format}")
     with staged(folder) as stage:
         write_files(stage, files)

@@ -8,12 +8,20 @@ import click
 
 from claa_mcu.boards import DEFAULT_BOARD
 from claa_mcu.compiler.options import Goal, KernelSet
+from claa_mcu.graph import Interface
 
 BOARD_HELP = "A name from `claa-mcu boards`, or a TOML file."
 optimize_option = click.option(
     "--optimize", type=click.Choice(get_args(Goal)), default="speed", show_default=True, help="What to favour."
 )
 name_option = click.option("--name", default="model", show_default=True, help="The prefix of the library's C names.")
+io_option = click.option(
+    "--io",
+    type=click.Choice(get_args(Interface)),
+    default="model",
+    show_default=True,
+    help="With int8, drop the model's conversions from and to float, uint8 or int16.",
+)
 
 _OPTIONS = (
     click.argument("model", required=False),

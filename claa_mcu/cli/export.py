@@ -6,7 +6,7 @@ from typing import Any, get_args
 import click
 
 from claa_mcu.boards import DEFAULT_BOARD
-from claa_mcu.cli._compiling import BOARD_HELP, name_option, optimize_option
+from claa_mcu.cli._compiling import BOARD_HELP, io_option, name_option, optimize_option
 from claa_mcu.toolchain.export import Format
 
 
@@ -17,6 +17,7 @@ from claa_mcu.toolchain.export import Format
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="The project's folder.  [default: NAME-FORMAT]")
 @name_option
 @optimize_option
+@io_option
 def command(**arguments: Any) -> None:
     """Write a model as a project for your own firmware.
 

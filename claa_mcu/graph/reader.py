@@ -2,7 +2,8 @@
 
 import struct
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -48,12 +49,18 @@ def parse_model(content: bytes) -> Graph:
     """Read and check the bytes of a `.tflite` file."""
     if content[4:8] != b"TFL3":
         raise ClaaError(explain_foreign(content))
-    try:
+    with damage_refused():
         graph = _Reader(content).graph()
-    except _DAMAGE as error:
-        raise ClaaError("the file is cut short or damaged; copy or export it again") from error
     verify(graph)
     return graph
+
+
+@contextmanager
+def damage_refused() -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise ClaaError("the file is cut short or damaged; copy or export it again") from error
 
 
 def _entry(vector: Callable[[int], Any], length: int, index: int) -> Any:
