@@ -35,8 +35,8 @@ void clock_start(void)
     if (!external) {
         RCC_CR &= ~RCC_CR_HSEON;
     }
-    const uint32_t reserved = RCC_PLLCFGR & 0xF0000000;
-    RCC_PLLCFGR = reserved | (external ? RCC_PLLCFGR_PLLSRC_HSE | pll_settings(BOARD_OSCILLATOR_HZ) : pll_settings(HSI_HZ));
+    const uint32_t reserved = RCC_PLLCFGR & 0xF0000000, input = external ? RCC_PLLCFGR_PLLSRC_HSE : 0;
+    RCC_PLLCFGR = reserved | input | pll_settings(external ? BOARD_OSCILLATOR_HZ : HSI_HZ);
     if (!switch_on(&RCC_CR, RCC_CR_PLLON, &RCC_CR, RCC_CR_PLLRDY)) {
         return;
     }
