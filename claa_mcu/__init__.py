@@ -1,6 +1,7 @@
 """Adaptive int8 neural networks on microcontrollers.
 
-Each command has a function here. They load on first use, so that the command line starts quickly.
+The commands that need no TensorFlow are functions here. They load on first use,
+so that the command line starts quickly.
 """
 
 import importlib
@@ -10,12 +11,13 @@ from claa_mcu.errors import ClaaError
 
 if TYPE_CHECKING:
     from claa_mcu.api.build import build
+    from claa_mcu.api.export import export
     from claa_mcu.api.flash import flash
     from claa_mcu.api.inspect import inspect
     from claa_mcu.api.measure import measure
     from claa_mcu.compiler.options import CompileOptions
 
-__all__ = ["ClaaError", "CompileOptions", "build", "flash", "inspect", "measure"]
+__all__ = ["ClaaError", "CompileOptions", "build", "export", "flash", "inspect", "measure"]
 
 
 def __getattr__(name: str) -> Any:
