@@ -53,7 +53,7 @@ def choose_kernels(
     wanted_ram = max(quick_ram, min(_wanted_ram(liveness, quick_ram, options), target.ram_bytes))
     constants = {tensor for operator in menu for tensor in operator.inputs if tensor.is_constant}
     wanted_flash = _SPEED_FLASH_FACTOR * sum(tensor.nbytes for tensor in constants) + _SPEED_FLASH_SLACK
-    tried = []
+    tried: list[tuple[dict[Operator, Kernel], Plan]] = []
     # Gaps between buffers can take a plan over its budget, so each further try leaves more room for them.
     for budget in _ram_budgets(wanted_ram, quick_ram, least_ram):
         if budget < quick_ram and any(plan.size <= target.ram_bytes for _, plan in tried):

@@ -131,12 +131,23 @@ def test_groups_batches_and_int16_have_native_kernels(force_kernels, tmp_path):
     assert kernels_of(assert_exact(net.tflite(outputs), tmp_path)) <= FAMILIES.keys()
 
 
-def test_add_for_every_pair_of_inputs(tmp_path):
+@pytest.mark.parametrize(
+    ("kind", "kernel"), [("ADD", "table add"), ("SUB", "table add"), ("MUL", "scheduled multiply")]
+)
+def test_every_pair_of_inputs(kind, kernel, tmp_path):
     net = Network()
-    a, b = net.input((256, 256), scale=0.0371), net.input((256, 256), scale=0.0913)
-    model = net.tflite([net.binary("ADD", a, b), net.binary("ADD", b, a, Activation.RELU, -128)])
-    pairs = [grid.astype(np.int8) for grid in np.mgrid[-128:128, -128:128]]
-    assert kernels_of(assert_exact(model, tmp_path, samples=[pairs])) == {"table add"}
+    a, b = net.input((256, 256), scale=0.0371), net.input((256,), scale=0.0913)
+    model = net.tflite([net.binary(kind, a, b), net.binary(kind, b, a, Activation.RELU, -128)])
+    columns, rows = np.mgrid[-128:128, -128:128].astype(np.int8)
+    assert kernels_of(assert_exact(model, tmp_path, samples=[[columns, rows[0]]])) == {kernel}
+
+
+def test_element_counts_round_the_unrolling(force_kernels, tmp_path):
+    force_kernels(9, lambda kernel: kernel.name in ("table add", "scheduled multiply"))
+    net = Network()
+    cases = itertools.product(("ADD", "SUB", "MUL"), (1, 3, 4, 5, 23, 24, 25, 49, 53), (1, 3))
+    outputs = [net.binary(kind, net.input((3, count)), net.input((rows, count))) for kind, count, rows in cases]
+    assert kernels_of(assert_exact(net.tflite(outputs), tmp_path)) == {"table add", "scheduled multiply"}
 
 
 def test_sums_of_many_pixels_do_not_overflow_a_lane(tmp_path):

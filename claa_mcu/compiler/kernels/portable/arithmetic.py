@@ -46,7 +46,7 @@ def _product_ratio(operator: Operator) -> float:
     return operator.inputs[0].scale * operator.inputs[1].scale / operator.output.scale
 
 
-def _product_scaling(operator: Operator) -> Scaling:
+def product_scaling(operator: Operator) -> Scaling:
     return Scaling.of(operator.output.zero_point, _product_ratio(operator))
 
 
@@ -91,7 +91,7 @@ def _product(operator: Operator, a: Array, b: Array) -> Array:
     if _is_whole(operator):
         return a * b
     first, second = operator.inputs
-    return _product_scaling(operator).store((a - first.zero_point) * (b - second.zero_point), output_range(operator))
+    return product_scaling(operator).store((a - first.zero_point) * (b - second.zero_point), output_range(operator))
 
 
 @formula("MINIMUM", must.types_like("T, T -> T", ("int8", "int16", "int32")), broadcastable)
@@ -158,7 +158,7 @@ class Multiply(_Quantized):
         return {
             "zero_points": [0 if self.is_prepared(tensor) else tensor.zero_point for tensor in self.operator.inputs],
             "bits": 16 * self.operator.output.dtype.itemsize,
-            "out": _product_scaling(self.operator),
+            "out": product_scaling(self.operator),
             "range": output_range(self.operator),
         }
 
