@@ -9,7 +9,7 @@ from claa_mcu.compiler.code import LayerCode
 from claa_mcu.compiler.kernels.base import Kernel, offers
 from claa_mcu.compiler.kernels.convolution import CONVOLUTIONS, Convolution
 from claa_mcu.compiler.kernels.portable.pool import pool_window
-from claa_mcu.compiler.kernels.window import Window
+from claa_mcu.compiler.kernels.window import EXPLICIT_PADDING, Window
 from claa_mcu.graph.ir import Operator
 
 # Some versions keep sizes and indices in 16 bits.
@@ -36,6 +36,8 @@ class CmsisConvolution(Kernel):
         layer = kernel.layer
         grouped = layer.groups > 1 and operator.kind == "CONV_2D"
         applies = layer.source.dtype == np.int8 and not grouped and _is_plain(layer.window, layer.channels)
+        # Its fast paths assume SAME or VALID padding.
+        applies &= EXPLICIT_PADDING not in operator.options
         return [kernel] if applies and layer.filters <= _LARGEST_COUNT else []
 
     @property
