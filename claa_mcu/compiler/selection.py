@@ -61,13 +61,18 @@ def choose_kernels(
         within = _within(menu, budget)
         kernels = _fit_flash(within, min(wanted_flash, _SURE_FLASH_SHARE * target.flash_bytes), target.flash_bytes)
         plans = Planner(graph, liveness, kernels).plans(target.fast_ram_bytes)
+        if sum(kernel.flash_bytes for kernel in kernels.values()) > target.flash_bytes:
+            ram_too = [_too_little_ram(min(plan.size for plan in plans), kernels, liveness, target)]
+            raise ClaaError(
+                "\nAlso, ".join([_too_little_flash(kernels, target), *ram_too * (least_ram > target.ram_bytes)])
+            )
         if fitting := [plan for plan in plans if plan.size <= min(wanted_ram, target.ram_bytes)]:
             is_lean = options.optimize == "ram"
             return kernels, min(fitting, key=lambda plan: (is_lean * plan.size, plan.stall_cycles, plan.size))
         tried.append((kernels, min(plans, key=lambda plan: plan.size)))
     kernels, plan = min(tried, key=lambda attempt: attempt[1].size)
     if plan.size > target.ram_bytes:
-        raise _too_little_ram(plan.size, kernels, liveness, target)
+        raise ClaaError(_too_little_ram(plan.size, kernels, liveness, target))
     return kernels, plan
 
 
@@ -131,13 +136,6 @@ def _fit_flash(menu: Menu, wanted_bytes: float, available_bytes: int) -> dict[Op
         if total > limit:
             total += leaner.flash_bytes - chosen[operator].flash_bytes
             chosen[operator] = leaner
-    if total > available_bytes:
-        largest = max(chosen.values(), key=lambda choice: choice.flash_bytes)
-        raise ClaaError(
-            f"the model needs about {total:,} bytes of flash, {total - available_bytes:,} more than the board has "
-            f"free; its largest layer is {_describe(largest.kernel.operator)}, with {largest.flash_bytes:,}. "
-            "Use fewer weights, or a board with more flash."
-        )
     return {operator: choice.kernel for operator, choice in chosen.items()}
 
 
@@ -150,9 +148,19 @@ def _leaner_steps(choices: list[Choice]) -> Iterator[tuple[float, Choice]]:
         yield min(prices), current
 
 
-def _too_little_ram(size: int, kernels: Mapping[Operator, Kernel], liveness: Liveness, target: Target) -> ClaaError:
+def _too_little_flash(kernels: Mapping[Operator, Kernel], target: Target) -> str:
+    total = sum(kernel.flash_bytes for kernel in kernels.values())
+    largest = max(kernels.values(), key=lambda kernel: kernel.flash_bytes)
+    return (
+        f"the model needs about {total:,} bytes of flash, {total - target.flash_bytes:,} more than the board has "
+        f"free; its largest layer is {_describe(largest.operator)}, with {largest.flash_bytes:,}. "
+        "Use fewer weights, or a board with more flash."
+    )
+
+
+def _too_little_ram(size: int, kernels: Mapping[Operator, Kernel], liveness: Liveness, target: Target) -> str:
     peak = max(kernels, key=lambda operator: footprint(liveness, kernels[operator]), default=None)
-    return ClaaError(
+    return (
         f"the model needs {size:,} bytes of RAM, {size - target.ram_bytes:,} more than the board has free; "
         f"its peak is at {_describe(peak) if peak else 'the input'}. "
         "Use a smaller input or fewer channels there, or a board with more RAM."
@@ -160,4 +168,4 @@ def _too_little_ram(size: int, kernels: Mapping[Operator, Kernel], liveness: Liv
 
 
 def _describe(operator: Operator) -> str:
-    return f"{operator.kind} {operator.output.name[:60]!r} ({operator.output.describe()})"
+    return f"{operator.origin or operator.kind} {operator.output.name[:60]!r} ({operator.output.describe()})"
