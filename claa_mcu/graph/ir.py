@@ -41,11 +41,11 @@ class Tensor:
     is_dynamic: bool = False
     is_variable: bool = False
 
-    @property
+    @cached_property
     def size(self) -> int:
         return math.prod(self.shape)
 
-    @property
+    @cached_property
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
 

@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 
 import flatbuffers
+import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
@@ -14,6 +15,7 @@ from claa_mcu.graph.packing import pack_model, unpack_model
 from claa_mcu.graph.reader import parse_model, read_model
 from claa_mcu.graph.writer import serialize
 from tests.support.graph_steps import STEPS, grown
+from tests.support.oracle import micro_outputs, random_inputs
 from tests.support.running import assert_exact, compile_model, on_host
 from tools.synthetic.network import Network
 
@@ -39,9 +41,10 @@ def self_calling_if(levels):
 
 
 def test_what_is_read_is_what_was_written():
-    """The first reading fills in the options that the file leaves at their defaults."""
-    model = serialize(parse_model(grown(0, "int8", STEPS * 2)))
-    assert serialize(parse_model(model)) == model
+    model = grown(0, "int8", STEPS * 2)
+    graph = parse_model(model)
+    samples = random_inputs(graph)
+    np.testing.assert_equal(micro_outputs(serialize(graph), graph, samples), micro_outputs(model, graph, samples))
 
 
 def test_weights_may_lie_after_the_flatbuffer():

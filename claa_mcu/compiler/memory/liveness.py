@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from claa_mcu.compiler.kernels.base import VIEWS
 from claa_mcu.graph.ir import Graph, Operator, Region, Tensor
@@ -21,6 +22,10 @@ class Step:
     operator: Operator
     live: frozenset[Tensor]
     dying: frozenset[Tensor]
+
+    @cached_property
+    def live_bytes(self) -> int:
+        return sum(aligned(buffer.nbytes) for buffer in self.live)
 
 
 class Liveness:

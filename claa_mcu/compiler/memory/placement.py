@@ -11,6 +11,7 @@ from claa_mcu.graph.ir import Graph, Operator, Tensor
 
 # A tensor's buffer, or an operator's scratch.
 Buffer = Tensor | Operator
+Leads = Mapping[tuple[Buffer, Buffer], int]
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def footprint(liveness: Liveness, kernel: Kernel) -> int:
     step = liveness.steps[kernel.operator]
     output_bytes = aligned(step.operator.output.nbytes)
     savings = [min(output_bytes - overlap_lead(liveness, step, kernel, b), aligned(b.nbytes)) for b in step.dying]
-    return sum(aligned(buffer.nbytes) for buffer in step.live) - max(savings, default=0) + aligned(kernel.scratch_bytes)
+    return step.live_bytes - max(savings, default=0) + aligned(kernel.scratch_bytes)
 
 
 class Planner:
@@ -49,8 +50,7 @@ class Planner:
             self._sizes[tensor] = aligned(tensor.nbytes)
         for operator, kernel in kernels.items():
             self._add_step(liveness, liveness.steps[operator], kernel)
-        self._keep_apart(liveness.at_entry, {})
-        self._keep_apart(liveness.at_exit, {})
+        self._keep_apart(liveness.at_entry, liveness.at_entry, {})
 
     def plans(self, fast_bytes: int) -> list[Plan]:
         latest_first = list(reversed(self._sizes))
@@ -67,22 +67,27 @@ class Planner:
     def _add_step(self, liveness: Liveness, step: Step, kernel: Kernel) -> None:
         operator = step.operator
         outputs = [liveness.owner(tensor) for tensor in operator.outputs]
-        live: set[Buffer] = set(step.live)
+        fresh: list[Buffer] = [*outputs]
         for buffer in outputs:
             self._sizes.setdefault(buffer, aligned(buffer.nbytes))
         for tensor in (*operator.inputs, *operator.outputs):
             self._stalls_if_slow[liveness.owner(tensor)] += kernel.cache_stalls(tensor)
         if kernel.scratch_bytes:
-            live.add(operator)
+            fresh.append(operator)
             self._sizes[operator] = aligned(kernel.scratch_bytes)
             self._stalls_if_slow[operator] = kernel.cycles
-        self._keep_apart(live, {(outputs[0], b): overlap_lead(liveness, step, kernel, b) for b in step.dying})
+        # Of two buffers that are live together, one was written while the other was live.
+        leads: Leads = {(outputs[0], b): overlap_lead(liveness, step, kernel, b) for b in step.dying}
+        self._keep_apart(fresh, step.live, leads)
 
-    def _keep_apart(self, buffers: Iterable[Buffer], leads: Mapping[tuple[Buffer, Buffer], int]) -> None:
-        for a, b in itertools.permutations(buffers, 2):
+    def _keep_apart(self, fresh: Iterable[Buffer], live: Iterable[Buffer], leads: Leads) -> None:
+        for a, b in itertools.product(fresh, live):
+            if a is b:
+                continue
             low, high = -leads.get((a, b), self._sizes[a]), leads.get((b, a), self._sizes[b])
             known_low, known_high = self._clashes[a].get(b, (low, high))
-            self._clashes[a][b] = min(low, known_low), max(high, known_high)
+            low, high = min(low, known_low), max(high, known_high)
+            self._clashes[a][b], self._clashes[b][a] = (low, high), (-high, -low)
 
     def _place(self, order: list[Buffer], fast_bytes: int) -> Plan:
         offsets: dict[Buffer, int] = {}
