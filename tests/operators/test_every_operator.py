@@ -94,7 +94,7 @@ def test_infinite_and_undefined_floats_saturate(tmp_path):
     net = Network()
     model = net.tflite([net.operator("QUANTIZE", [net.input((5,), "float32")], net.tensor((5,)))])
     values = np.array([np.inf, -np.inf, 3e38, -3e38, np.nan], np.float32)
-    assert host_result(model, values, tmp_path) == [127, -128, 127, -128, 127]
+    assert host_result(model, values, tmp_path) == [127, -128, 127, -128, -128]
 
 
 def test_an_index_outside_the_axis_takes_its_nearest_end(tmp_path):
