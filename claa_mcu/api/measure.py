@@ -17,6 +17,7 @@ from claa_mcu.device.ina219 import PowerMeter, Sensor
 from claa_mcu.device.linux_board import LinuxBoard
 from claa_mcu.device.litert import LiteRT
 from claa_mcu.device.ports import find_port
+from claa_mcu.device.reference import FLOAT_TOLERANCE, beyond_litert, inexact_outputs, open_reference
 from claa_mcu.device.serial_board import SerialBoard
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph.ir import Array, Graph
@@ -60,7 +61,8 @@ def measure(
     with ExitStack() as stack:
         source, device = _open_device(build, graph, port, emulate, timeout)
         stack.enter_context(device)
-        reference = stack.enter_context(LiteRT(build.model_path))
+        reference = LiteRT(build.model_path) if source == "litert" else open_reference(build.model_path, graph)
+        stack.enter_context(reference)
         estimator = meter = None
         if source == "board" and build.board.is_modelled:
             estimator = stack.enter_context(Emulator(build.elf_path, graph, build.board, build.record.name))
@@ -77,6 +79,10 @@ def measure(
             if on_row:
                 on_row(rows[-1])
         warnings = device.warnings() if isinstance(device, SerialBoard) else []
+    if source != "litert" and (kinds := beyond_litert(graph)):
+        warnings.append(
+            f"LiteRT differs from TFLite Micro in {', '.join(kinds)}, so the reference is the portable kernels."
+        )
     if len(rows) < samples:
         warnings.append(f"The data holds only {len(rows)} of the {samples} samples asked for; give more with --data.")
     gate_names, idle = graph.metadata.gate_names, meter.idle if meter else None
@@ -166,6 +172,8 @@ class _Bench:
     def _agree(self, run: Inference, expected: Inference) -> bool:
         if self.source == "litert":  # its fast kernels round differently, so only their decisions can be compared
             return self._decision(run) == self._decision(expected)
+        inexact = inexact_outputs(self.graph)
         return all(
-            ours.tobytes() == theirs.tobytes() for ours, theirs in zip(run.outputs, expected.outputs, strict=True)
+            np.allclose(ours, theirs, 0, FLOAT_TOLERANCE) if index in inexact else ours.tobytes() == theirs.tobytes()
+            for index, (ours, theirs) in enumerate(zip(run.outputs, expected.outputs, strict=True))
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from claa_mcu.device.feeding import extreme_paths
-from claa_mcu.device.litert import LiteRT
+from claa_mcu.device.reference import FLOAT_TOLERANCE, inexact_outputs, open_reference
 from claa_mcu.graph.ir import Array, Graph
 
 
@@ -21,6 +21,8 @@ class Case:
 class KnownAnswers:
     arrays: list[bytes]
     cases: list[Case]
+    inexact_outputs: list[int]
+    tolerance: float = FLOAT_TOLERANCE
 
 
 def known_answers(model_path: Path, graph: Graph) -> KnownAnswers:
@@ -32,6 +34,6 @@ def known_answers(model_path: Path, graph: Graph) -> KnownAnswers:
 
     cases = []
     for inputs in extreme_paths(graph):
-        with LiteRT(model_path) as reference:
+        with open_reference(model_path, graph) as reference:
             cases.append(Case(indices(inputs), indices(reference.run(inputs).outputs)))
-    return KnownAnswers(list(arrays), cases)
+    return KnownAnswers(list(arrays), cases, inexact_outputs(graph))
