@@ -98,6 +98,12 @@ def boundary(net):
     return net.operator("DEQUANTIZE" if output.dtype == "float32" else "QUANTIZE", [source], output)
 
 
+def float_island(net):
+    source, kind = vector(net, width(net), scale=0.02), pick(net, "SQUARE", "NEG")
+    real = net.operator("DEQUANTIZE", [source], net.tensor(source.shape, "float32"))
+    return net.operator("QUANTIZE", [net.operator(kind, [real], net.like(real, real.shape))], rescaled(net, source, 3))
+
+
 def rectifier(net):
     source = vector(net, width(net), scale=spread(net, -3.5, -0.5))
     kind = pick(net, "RELU", "RELU6", "LEAKY_RELU", "LEAKY_RELU", "ABS")
@@ -199,7 +205,18 @@ def litert_curve(net):
 
 
 IN_MICRO = (
-    *(arithmetic, whole_arithmetic, squared_difference, extreme, comparison, logic, select, cast, boundary),
+    *(
+        arithmetic,
+        whole_arithmetic,
+        squared_difference,
+        extreme,
+        comparison,
+        logic,
+        select,
+        cast,
+        boundary,
+        float_island,
+    ),
     *(
         rectifier,
         prelu,

@@ -280,7 +280,7 @@ def _depth_to_space(operator: Operator, arrays: Sequence[Array], padding: Array)
 def spatial_blocks(operator: Operator) -> tuple[list[int], Array]:
     """The block and the paddings or crops of a space/batch operator, for rows and columns. 3-D data has one column."""
     block = list(_bounded(_numbers(operator.inputs[1])))
-    if len(block) not in (1, 2) or len(block) != len(operator.inputs[0].shape) - 2:
+    if len(block) not in (1, 2) or 0 in block or len(block) != len(operator.inputs[0].shape) - 2:
         raise ValueError("the block does not suit the input")
     margins = _paddings(operator.inputs[0].shape[1:-1], operator.inputs[2])
     return [*block, 1][:2], np.pad(margins, ((0, 2 - len(block)), (0, 0)))
