@@ -64,7 +64,7 @@ class _SubgraphEditor:
         if dense.builtinOptions:
             options.fusedActivationFunction = dense.builtinOptions.fusedActivationFunction
         return [
-            self._reshape(source, pixels),
+            self._reshape(source, pixels, axis=2),
             self._reshape(weights, filters),
             convolution,
             self._reshape(sums, result),
@@ -85,8 +85,11 @@ class _SubgraphEditor:
         self._tensors.append(tensor)
         return len(self._tensors) - 1
 
-    def _reshape(self, source: int, result: int) -> Any:
-        shape = self._constant(np.array(self._tensors[result].shape, np.int32), schema.TensorType.INT32)
+    def _reshape(self, source: int, result: int, axis: int = 0) -> Any:
+        # With a dynamic batch, the number of rows that the file gives is only a guess.
+        extents = np.array(self._tensors[result].shape, np.int32)
+        extents[axis : axis + 1] = -1
+        shape = self._constant(extents, schema.TensorType.INT32)
         return self._operator(schema.BuiltinOperator.RESHAPE, [source, shape], result)
 
     def _operator(self, kind: int, inputs: list[int], output: int) -> Any:

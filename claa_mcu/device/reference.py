@@ -24,13 +24,13 @@ def _litert_differs(operator: Operator) -> bool:
     """Whether LiteRT's reference kernel rounds otherwise than Micro's, or is missing."""
     match operator.kind:
         case "UNIDIRECTIONAL_SEQUENCE_LSTM" | "SVDF":
-            return True
+            return any(tensor.dtype != np.float32 for tensor in operator.outputs)
         case "RSQRT" | "SOFTMAX" | "SQUARED_DIFFERENCE":
             return any(tensor.dtype == np.int16 for tensor in operator.outputs)
         case "FULLY_CONNECTED":
             return len(operator.inputs) > 1 and operator.inputs[1].dtype == np.int8 and not has_fixed_weights(operator)
         case "CONV_2D":
-            return len(operator.inputs) < 3
+            return len(operator.inputs) == 2 and operator.inputs[0].dtype != np.float32
     return False
 
 

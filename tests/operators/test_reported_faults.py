@@ -9,6 +9,7 @@ from ai_edge_litert.schema_py_generated import Padding
 from elftools.elf.elffile import ELFFile
 
 from claa_mcu.api.build import build
+from claa_mcu.device.micro_rounding import with_micro_rounding
 from claa_mcu.graph.reader import parse_model
 from tests.support.oracle import litert_outputs, random_inputs
 from tests.support.running import assert_exact, on_host, on_qemu
@@ -46,10 +47,13 @@ def test_shapes_that_a_dynamic_batch_hides_are_worked_out(tmp_path):
     quarter = net.operator("FLOOR_DIV", [net.constant([17]), net.constant(4)], numbers(net, 1))
     flat = net.operator("CONCATENATION", [pixels, quarter], numbers(net, 2), axis=0)
     rows = net.operator("RESHAPE", [x, flat], dynamic(net.like(x, (1, 1))))
-    most = net.operator("REDUCE_MAX", [rows, net.constant([1])], dynamic(net.like(x, (1, 1))), keepDims=True)
-    restored = net.operator("RESHAPE", [most, outer], dynamic(net.like(x, (1, 3, 5))))
-    library = assert_exact(net.tflite([restored]), tmp_path, oracle=litert_outputs)
-    assert [layer.operator for layer in library.layers] == ["REDUCE_MAX"]
+    weights = net.noise(net.tensor((1, 4), scale=0.005, zero_point=0))
+    scores = net.operator("FULLY_CONNECTED", [rows, weights], dynamic(net.tensor((1, 1))))
+    restored = net.operator("RESHAPE", [scores, outer], dynamic(net.like(scores, (1, 3, 5))))
+    library = assert_exact(
+        net.tflite([restored]), tmp_path, oracle=lambda model, *rest: litert_outputs(with_micro_rounding(model), *rest)
+    )
+    assert [layer.operator for layer in library.layers] == ["FULLY_CONNECTED"]
 
 
 def test_dense_layers_per_channel_and_without_bias(tmp_path):
