@@ -1,12 +1,14 @@
 """Keras model files, whichever Keras wrote them."""
 
 import json
+import tempfile
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import h5py
 
+from claa_mcu.data.files import replacing
 from claa_mcu.errors import ClaaError
 from claa_mcu.nn.backend import keras, keras3
 from claa_mcu.nn.quiet import silenced
@@ -26,6 +28,14 @@ def load_keras(path: Path) -> Any:
             f"cannot load {path} ({first_line(error)}); save the whole model with model.save(), "
             "using no Lambda or custom layers"
         ) from error
+
+
+def save_keras(model: keras.Model, path: Path) -> None:
+    """Write a `.keras` file whole, even if several workers do so at once."""
+    with tempfile.TemporaryDirectory() as folder, replacing(path) as file:
+        draft = Path(folder, path.name)
+        model.save(draft)
+        file.write(draft.read_bytes())
 
 
 def first_line(error: Exception) -> str:

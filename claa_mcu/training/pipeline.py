@@ -18,6 +18,7 @@ from claa_mcu.graph.metadata import Metadata
 from claa_mcu.graph.writer import serialize
 from claa_mcu.nn.backend import keras, tf
 from claa_mcu.nn.layers import Gate
+from claa_mcu.nn.saved import save_keras
 from claa_mcu.nn.steps import Assembly, Step, in_order, trace
 from claa_mcu.training.checkpoint import Checkpoint
 from claa_mcu.training.fit import Phase, Trainer
@@ -63,6 +64,7 @@ def train(
     checkpoint = Checkpoint(checkpoints / "float.npz", run)
     trainer.fit(floating.model, Phase("float", settings.epochs, settings.learning_rate, _SKIP_RAMP, checkpoint))
     floating.update_steps()
+    save_keras(Assembly(logits).model, checkpoints / "float.keras")
 
     logits = fold(logits)
     ranges = calibrate(logits, training.inputs[:_CALIBRATION_IMAGES])

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from click.testing import CliRunner
 
 from claa_mcu.cli import main
 from claa_mcu.graph.reader import read_model
+from claa_mcu.nn.saved import load_keras
 from claa_mcu.training.checkpoint import Checkpoint
 from tests.nn.networks import colour_images, tiny_resnet
 
@@ -65,11 +67,14 @@ def test_an_interrupted_training_resumes_to_the_same_file(arguments, tmp_path, m
     assert (tmp_path / "model.tflite").read_bytes() == (tmp_path / "unbroken.tflite").read_bytes()
 
 
-def test_the_ungated_twin_has_no_threshold(arguments):
+def test_the_ungated_twin_has_no_threshold_and_its_float_network_is_kept(arguments):
     result = CliRunner().invoke(main, [*arguments, "--no-gates", "--epochs", "3", "--qat-epochs", "0"])
     graph = read_model("model.tflite")
     assert (len(graph.inputs), len(graph.outputs), graph.metadata.tau) == (1, 1, None)
     assert _test_results(result.stdout)[0] > 90
+    samples = colour_images(60)
+    trained = load_keras(Path("model.checkpoints", "float.keras"))
+    assert np.mean(np.argmax(trained(samples.inputs), axis=1) == samples.labels) > 0.9
 
 
 def test_two_workers_train_one_model_and_print_no_logs(arguments, tmp_path):
