@@ -71,6 +71,7 @@ def transposed_convolution(net, kernel=None, stride=None, padding=None):
 
 def batch_matmul(net):
     dtype, (rows, depth, columns) = width(net), (between(net, 1, 11) for _ in range(3))
+    depth = pick(net, depth, 4 * depth)
     adjoint_x, adjoint_y = pick(net, False, True), pick(net, False, True)
     left, right = pick(net, ((), ()), ((3,), ()), ((2,), (2,)), ((2, 1), (1, 3)), ((1,), (2, 2)))
     a = net.input((*left, *((depth, rows) if adjoint_x else (rows, depth))), dtype)

@@ -76,6 +76,7 @@ class Lstm(Kernel):
     """The four gates of a unit are summed together, so that each input is loaded once for four products."""
 
     name = "portable LSTM"
+    simd = False
 
     @property
     def macs(self) -> int:
@@ -83,19 +84,26 @@ class Lstm(Kernel):
 
     @property
     def flash_bytes(self) -> int:
-        return super().flash_bytes + 2048 + self.operator.inputs[_BIASES][0].nbytes * 4
+        return super().flash_bytes + 2048
 
-    def _gates(self, source: Tensor, matrices: tuple[Tensor, ...], biases: Array) -> tuple[Array, Array]:
-        """The weights by unit, input and gate; and where each sum starts, with the input's zero point taken out."""
-        weights = np.stack([matrix.values for matrix in matrices], axis=-1)
-        return weights, (biases - source.zero_point * weights.sum(axis=1, dtype=np.int64)).astype(biases.dtype)
+    @property
+    def scratch_bytes(self) -> int:
+        """One step's input and the state, less their zero points."""
+        return 2 * sum(self._row_length(matrix) for matrix in (self.operator.inputs[1], self.operator.inputs[5]))
+
+    def _row_length(self, matrix: Tensor) -> int:
+        return matrix.shape[1] + -matrix.shape[1] % 4 * self.simd
+
+    def _by_unit(self, matrices: tuple[Tensor, ...]) -> Array:
+        """The weights by unit, gate and input."""
+        weights = np.stack([matrix.values for matrix in matrices], axis=1)
+        return np.pad(weights, ((0, 0), (0, 0), (0, self._row_length(matrices[0]) - weights.shape[2])))
 
     def emit(self, code: LayerCode) -> str:
         inputs, options = self.operator.inputs, self.operator.options
         source, (hidden, cell) = inputs[0], inputs[_STATE]
         biases = np.stack([bias.values for bias in inputs[_BIASES]], axis=-1)
-        input_weights, input_starts = self._gates(source, inputs[_INPUT_WEIGHTS], biases)
-        state_weights, state_starts = self._gates(hidden, inputs[_RECURRENT_WEIGHTS], np.zeros_like(biases))
+        largest_sum = (max(*inputs[1].shape) << 15) + int(np.abs(biases.astype(float)).max())
         clip = int(min(options["cellClip"] / cell.scale, 32767)) if options["cellClip"] > 0 else None
         return code.render(
             "portable/lstm",
@@ -103,10 +111,11 @@ class Lstm(Kernel):
             output=self.operator.output,
             hidden=hidden,
             cell=cell,
-            input_weights=input_weights,
-            input_starts=input_starts,
-            state_weights=state_weights,
-            state_starts=state_starts,
+            input_weights=self._by_unit(inputs[_INPUT_WEIGHTS]),
+            state_weights=self._by_unit(inputs[_RECURRENT_WEIGHTS]),
+            biases=biases,
+            sum_bits=largest_sum.bit_length(),
+            simd=self.simd,
             knots=sigmoid_knots(),
             element=c_type(source.dtype),
             time_major=options["timeMajor"],

@@ -42,6 +42,7 @@ CONSTRAINTS["BATCH_MATMUL"] = (
 @offers("portable", ROW_PRODUCTS)
 class RowProducts(Kernel):
     name = "portable matrix product"
+    simd = False
 
     @property
     def macs(self) -> int:
@@ -59,6 +60,8 @@ class RowProducts(Kernel):
             loop_index([stride * math.prod(tensor.shape[-2:]) for stride in each])
             for tensor, each in zip((left, right), strides, strict=True)
         ]
+        largest_sum = left.shape[-1] << 8 * (left.dtype.itemsize + right.dtype.itemsize)
+        largest_sum += sum(int(np.abs(bias.values.astype(np.int64)).max()) for bias in biases)
         return code.render(
             "portable/row_products",
             left=left,
@@ -68,6 +71,8 @@ class RowProducts(Kernel):
             element=c_type(output.dtype),
             right_type=c_type(right.dtype),
             wide=output.dtype == np.int16 and not (biases and biases[0].dtype == np.int32),
+            sum_bits=largest_sum.bit_length(),
+            simd=self.simd,
             extents=extents,
             starts=starts,
             out=Scaling.of(output.zero_point, _gain(self.operator)),
