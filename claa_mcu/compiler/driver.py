@@ -10,6 +10,7 @@ from claa_mcu.compiler.options import CompileOptions, Target
 from claa_mcu.compiler.passes.branch_results import own_branch_results
 from claa_mcu.compiler.passes.constant_channels import remove_constant_channels
 from claa_mcu.compiler.passes.dead_code import remove_dead_code
+from claa_mcu.compiler.passes.dilation import fuse_dilations
 from claa_mcu.compiler.passes.padding import fold_padding
 from claa_mcu.compiler.passes.products import lower_products
 from claa_mcu.compiler.passes.routes import route_moves
@@ -38,7 +39,7 @@ def _passes(options: CompileOptions) -> list[Callable[[Graph], Graph]]:
     is_ours = options.kernels != "cmsis-nn"
     return [
         specialize,
-        *[fold_padding] * is_ours,
+        *[fold_padding, fuse_dilations] * is_ours,
         lower_transposed_convolutions,
         lower_products,
         route_moves,

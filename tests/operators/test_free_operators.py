@@ -1,7 +1,11 @@
 """What the compiler does so that an operator costs nothing, or no more than it must."""
 
+import numpy as np
 import pytest
+from ai_edge_litert.schema_py_generated import Padding
 
+from tests.support.layers import pick
+from tests.support.oracle import litert_outputs
 from tests.support.running import assert_exact, compile_model
 from tests.support.weighted_layers import transposed_convolution
 from tools.synthetic.network import Network
@@ -36,6 +40,29 @@ def test_a_join_of_channels_copies_whole_runs():
     joined = net.operator("CONCATENATION", [a, a], net.like(a, (1, 9, 9, 48)), axis=3)
     text = compile_model(net.tflite([joined])).files["model.c"]
     assert text.count("< 81;") == text.count(", 24);") == 2
+
+
+def dilated_by_batches(net):
+    """As TensorFlow writes a dilated layer: on an image, or on a sequence that lies along rows or along columns."""
+    unit_axis = pick(net, None, 1, 2)
+    axes = 1 if unit_axis else 2
+    sizes, blocks, taps = (net.random.integers(low, low + 3, axes) for low in (2, 5, 1))
+    paddings, crops = net.random.integers(1, 3, (axes, 2)), net.random.integers(0, 2, (axes, 2))
+    x = net.input((pick(net, 1, 2), *(sizes * blocks - paddings.sum(axis=1)), 4))
+    batched = net.like(x, (x.shape[0] * sizes.prod(), *blocks, 4))
+    y = net.operator("SPACE_TO_BATCH_ND", [x, net.constant(sizes), net.constant(paddings)], batched)
+    if unit_axis:
+        y, taps = net.reshape(y, np.insert(y.shape, unit_axis, 1)), np.insert(taps, unit_axis - 1, 1)
+    y = net.convolve(y, 4, tuple(taps), padding=Padding.VALID, depthwise=pick(net, False, True))
+    y = net.reshape(y, np.delete(y.shape, unit_axis)) if unit_axis else y
+    output = net.like(y, (x.shape[0], *(sizes * y.shape[1:-1] - crops.sum(axis=1)), 4))
+    return net.operator("BATCH_TO_SPACE_ND", [y, net.constant(sizes), net.constant(crops)], output)
+
+
+def test_a_convolution_between_space_and_batch_is_one_layer(tmp_path):
+    net = Network()
+    library = assert_exact(net.tflite([dilated_by_batches(net) for _ in range(18)]), tmp_path, oracle=litert_outputs)
+    assert len(library.layers) == 18
 
 
 def constant_matmul(net):

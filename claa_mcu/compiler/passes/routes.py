@@ -1,6 +1,6 @@
 """Make a view or a plain copy of each output of an operator that only moves elements."""
 
-from claa_mcu.compiler.kernels.portable.moves import MOVES, padding_value
+from claa_mcu.compiler.kernels.portable.moves import MOVES, RESHAPES, padding_value
 from claa_mcu.compiler.kernels.portable.route import PADDING, numbered, routed
 from claa_mcu.compiler.passes.rewrite import rewrite
 from claa_mcu.graph.ir import Graph, Operator
@@ -11,7 +11,7 @@ def route_moves(graph: Graph) -> Graph:
 
 
 def _routes(operator: Operator) -> list[Operator]:
-    if operator.kind in ("RESHAPE", "SQUEEZE", "EXPAND_DIMS"):
+    if operator.kind in RESHAPES:
         return [Operator("RESHAPE", operator.inputs[:1], operator.outputs)]
     if operator.kind not in MOVES or (operator.kind == "GATHER" and not operator.inputs[1].is_constant):
         return [operator]

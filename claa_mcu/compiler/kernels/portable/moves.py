@@ -35,6 +35,7 @@ class Move:
 
 
 MOVES: dict[str, Move] = {}
+RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
 _FIRST, _SECOND, _ALL = slice(1), slice(1, 2), slice(None)
 
 
@@ -77,7 +78,9 @@ def move(
 
     def register(rule: Rule) -> Rule:
         MOVES[kind] = Move(rule, sources)
-        fits = shaped(shapes, "The options and parameters suit the input, and give the shape of the output.")
+        # The pass that folds these into a convolution takes the geometry from their outputs.
+        exact = kind in ("PAD", "SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND")
+        fits = shaped(shapes, "The options and parameters suit the input, and give the output's shape.", exact=exact)
         CONSTRAINTS[kind] = (_operands(sources, parameters, constant), *constraints, fits)
         return rule
 
