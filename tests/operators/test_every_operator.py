@@ -5,7 +5,12 @@ from functools import partial
 import numpy as np
 import pytest
 
+from claa_mcu.boards import load_board
+from claa_mcu.compiler.driver import compile_graph
+from claa_mcu.compiler.options import CompileOptions
+from claa_mcu.device.emulator import Emulator
 from claa_mcu.graph.reader import parse_model
+from claa_mcu.toolchain.firmware import link_firmware, room_for_model
 from tests.support import elementwise_layers, moving_layers, weighted_layers
 from tests.support.layers import pick
 from tests.support.oracle import litert_outputs, micro_outputs, random_inputs
@@ -42,6 +47,16 @@ def test_gcc_builds_stay_aligned_and_inside_the_arena(family, tmp_path):
 
 def test_lowered_layers_are_exact_in_cmsis_nn(cmsis_nn, tmp_path):
     assert_exact(mixture("weighted", 3, 5), tmp_path, kernels="cmsis-nn", cmsis_nn=cmsis_nn)
+
+
+@pytest.mark.parametrize("board", ["cortex-m0plus", "rv32imc"])
+def test_exact_on_cores_without_floats_or_dsp(board, tmp_path):
+    board, model = load_board(board), mixture("elementwise", 5, 2)
+    graph = parse_model(model)
+    library, samples = compile_graph(graph, room_for_model(board), CompileOptions()), random_inputs(graph, 1)[:1]
+    outputs = Emulator(link_firmware(library, board, tmp_path), graph, board).run(samples[0]).outputs
+    for ours, theirs in zip(outputs, *micro_outputs(model, graph, samples), strict=True):
+        np.testing.assert_array_equal(ours.ravel(), theirs.ravel())
 
 
 def test_constants_fold_to_what_micro_computes(tmp_path):

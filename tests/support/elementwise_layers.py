@@ -1,6 +1,7 @@
 """Random elementwise and row-wise layers, each on inputs of its own."""
 
 import numpy as np
+from ai_edge_litert.schema_py_generated import TensorType
 
 from tests.support.layers import ACTIVATIONS, between, pick
 
@@ -188,7 +189,7 @@ def reduction(net):
     keeps = not kind.startswith("ARG") and pick(net, False, True)
     shape = np.zeros(source.shape).sum(axis=tuple({axis % rank for axis in axes}), keepdims=keeps).shape or (1,)
     if kind.startswith("ARG"):
-        return net.operator(kind, [source, net.constant(axes)], net.tensor(shape, "int32"), outputType=2)
+        return net.operator(kind, [source, net.constant(axes)], net.tensor(shape, "int32"), outputType=TensorType.INT32)
     output = net.like(source, shape)
     if kind in ("MEAN", "SUM"):
         output = net.tensor(shape, dtype, source.scale * spread(net, -0.5, 0.8))
@@ -202,6 +203,22 @@ def litert_curve(net):
     )
     options = {"approximate": pick(net, False, True)} if kind == "GELU" else {}
     return net.operator(kind, [source], rescaled(net, source), **options)
+
+
+def wide_decision(net):
+    """What TFLite Micro lacks: int16 comparisons and extremes, SELECT, ANY, int64 indices."""
+    a = net.input((between(net, 2, 5), between(net, 1, 6)), "int16")
+    b, axes = net.noise(net.like(a, a.shape)), net.constant([1])
+    mask = net.operator(pick(net, *COMPARISONS), [a, b], net.tensor(a.shape, "bool"))
+    chosen = net.operator("SELECT", [mask, a, b], net.like(a, a.shape))
+    narrow = net.operator("CAST", [chosen], net.tensor(a.shape))
+    kind, source, dtype = pick(
+        net, ("REDUCE_ANY", mask, "bool"), ("REDUCE_MAX", chosen, "int16"), ("ARG_MAX", narrow, "int64")
+    )
+    options = {"outputType": TensorType.INT64} if kind == "ARG_MAX" else {"keepDims": False}
+    return net.operator(
+        kind, [source, axes], net.tensor(a.shape[:1], dtype, a.scale if dtype == "int16" else None), **options
+    )
 
 
 IN_MICRO = (
@@ -230,4 +247,4 @@ IN_MICRO = (
         reduction,
     ),
 )
-ONLY_IN_LITERT = (litert_curve,)
+ONLY_IN_LITERT = (litert_curve, wide_decision)

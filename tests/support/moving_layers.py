@@ -1,6 +1,7 @@
 """Random layers that move elements, each on inputs of its own."""
 
 import numpy as np
+from ai_edge_litert.schema_py_generated import TensorType
 
 from tests.support.layers import between, pick
 
@@ -121,14 +122,16 @@ def gather(net):
     indices = net.constant(net.random.integers(source.shape[axis], size=shape))
     if pick(net, False, True):
         scores = net.input((*shape, source.shape[axis]))
-        indices = net.operator("ARG_MAX", [scores, net.constant([-1])], net.tensor(shape, "int32"), outputType=2)
+        indices = net.operator(
+            "ARG_MAX", [scores, net.constant([-1])], net.tensor(shape, "int32"), outputType=TensorType.INT32
+        )
     output = net.like(source, source.shape[:axis] + shape[shared:] + source.shape[axis + 1 :])
     return net.operator("GATHER", [source, indices], output, axis=axis, batchDims=shared)
 
 
-def resize(net):
+def resize(net, dtype="int8"):
     kind = pick(net, "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR")
-    source = block(net, 4, types=["int8", "int16"] if kind == "RESIZE_NEAREST_NEIGHBOR" else ["int8"])
+    source = block(net, 4, types=[dtype])
     size = [pick(net, 2 * extent, between(net, 1, 13)) for extent in source.shape[1:3]]
     options = pick(net, {}, {"alignCorners": True}, {"halfPixelCenters": True})
     output = net.like(source, (source.shape[0], *size, source.shape[3]))
@@ -176,8 +179,22 @@ def broadcast(net):
     return net.operator("BROADCAST_TO", [source, net.constant(shape)], net.like(source, shape))
 
 
+def wide_resize(net):
+    return resize(net, "int16")
+
+
+def from_shapes(net):
+    """Arithmetic on a tensor's shape, which ends as a constant."""
+    source = block(net, 2, types=["int8"])
+    shape = net.operator("SHAPE", [source], net.tensor((len(source.shape),), "int32"), outType=TensorType.INT32)
+    count = net.operator("RANGE", list(map(net.constant, (-7, 3 * shape.size - 7, 3))), net.like(shape, shape.shape))
+    kind = pick(net, "DIV", "FLOOR_DIV", "FLOOR_MOD", "FILL", "ZEROS_LIKE")
+    inputs = {"FILL": [shape, net.constant(5)], "ZEROS_LIKE": [count]}.get(kind, [count, shape])
+    return net.operator(kind, inputs, net.like(shape, source.shape if kind == "FILL" else shape.shape))
+
+
 IN_MICRO = (
     *(view, transpose, reverse, pad_with_value, mirror, split, uneven_split, repack, plain_slice, strided_slice),
     *(gather, resize, space_and_depth, broadcast),
 )
-ONLY_IN_LITERT = (space_and_batch, slice_with_new_axes, repeat)
+ONLY_IN_LITERT = (space_and_batch, slice_with_new_axes, repeat, wide_resize, from_shapes)
