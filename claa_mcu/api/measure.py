@@ -17,7 +17,7 @@ from claa_mcu.device.ina219 import PowerMeter, Sensor
 from claa_mcu.device.linux_board import LinuxBoard
 from claa_mcu.device.litert import LiteRT
 from claa_mcu.device.ports import find_port
-from claa_mcu.device.reference import FLOAT_TOLERANCE, beyond_litert, inexact_outputs, open_reference
+from claa_mcu.device.reference import agrees, beyond_litert, open_reference
 from claa_mcu.device.serial_board import SerialBoard
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph.ir import Array, Graph
@@ -172,8 +172,4 @@ class _Bench:
     def _agree(self, run: Inference, expected: Inference) -> bool:
         if self.source == "litert":  # its fast kernels round differently, so only their decisions can be compared
             return self._decision(run) == self._decision(expected)
-        inexact = inexact_outputs(self.graph)
-        return all(
-            np.allclose(ours, theirs, 0, FLOAT_TOLERANCE) if index in inexact else ours.tobytes() == theirs.tobytes()
-            for index, (ours, theirs) in enumerate(zip(run.outputs, expected.outputs, strict=True))
-        )
+        return agrees(self.graph, run.outputs, expected.outputs)

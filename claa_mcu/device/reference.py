@@ -1,6 +1,7 @@
 """What a build's outputs are compared with, on a computer that need not have TFLite Micro."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from claa_mcu.compiler.options import CompileOptions
 from claa_mcu.device.base import Device
 from claa_mcu.device.emulator import Emulator
 from claa_mcu.device.litert import LiteRT
-from claa_mcu.graph.ir import Graph, Operator
+from claa_mcu.graph.ir import Array, Graph, Operator
 from claa_mcu.toolchain.firmware import link_firmware, room_for_model
 
 FLOAT_TOLERANCE = 1e-5
@@ -49,6 +50,15 @@ def open_reference(model_path: Path, graph: Graph) -> Device:
     library = compile_graph(graph, room_for_model(board), options)
     with tempfile.TemporaryDirectory() as folder:
         return Emulator(link_firmware(library, board, Path(folder)), graph, board, timed=False)
+
+
+def agrees(graph: Graph, outputs: Sequence[Array], expected: Sequence[Array]) -> bool:
+    """Whether a run gave the reference's outputs."""
+    inexact = inexact_outputs(graph)
+    return all(
+        np.allclose(ours, theirs, 0, FLOAT_TOLERANCE) if index in inexact else ours.tobytes() == theirs.tobytes()
+        for index, (ours, theirs) in enumerate(zip(outputs, expected, strict=True))
+    )
 
 
 def inexact_outputs(graph: Graph) -> list[int]:

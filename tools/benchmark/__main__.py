@@ -15,6 +15,7 @@ from claa_mcu.toolchain.compilers import CompilerName
 from tools.benchmark.metering import Meter, Reading
 from tools.benchmark.sweep import random_layers
 
+_CONVOLUTIONS = {"CONV_2D", "DEPTHWISE_CONV_2D"}
 _SUITES = ("mlperf", "community", "sweep")
 _LEAST_SPEED_UP, _LEAN_SPEED_UP, _MOST_ESTIMATE_ERROR = 2, 1.5, 0.1
 
@@ -121,7 +122,11 @@ def main(suites: tuple[str, ...], shared: Path, cmsis_nn: Path, compiler: Compil
         misses += _mlperf(meter, shared / "models/mlperf-tiny")
     if "community" in suites:
         models = [(path.stem, path) for path in sorted((shared / "models/community").glob("*.tflite"))]
-        misses += _too_slow(_compare("Model", meter, models))
+        readings = _compare("Model", meter, models)
+        # The target is for int8 CNNs. Most of any other model runs on our kernels in both builds.
+        cnns = {name: pair for name, pair in readings.items() if pair[1].cmsis_operators & _CONVOLUTIONS}
+        click.echo(f"\nNot int8 CNNs: {', '.join(name for name in readings if name not in cnns)}")
+        misses += _too_slow(cnns)
     if "sweep" in suites:
         misses += _too_slow(_compare("Layer", meter, _sweep(seed, layers)))
     if misses:

@@ -8,23 +8,32 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from claa_mcu.api.build import build
+from claa_mcu.compiler.library import Layer
 from claa_mcu.compiler.options import CompileOptions
 from claa_mcu.device.emulator import Emulator
 from claa_mcu.device.feeding import random_inputs, with_threshold
-from claa_mcu.device.litert import LiteRT
+from claa_mcu.device.reference import agrees, open_reference
 from claa_mcu.graph.reader import read_model
 from claa_mcu.toolchain.compilers import CompilerName
 
 
 @dataclass(frozen=True)
 class Reading:
-    """All but `estimate` and `macs` are the meter's figures, for the whole firmware."""
+    """Cycles, RAM and flash are the meter's figures, for the whole firmware."""
 
     cycles: int
     ram_bytes: int
     flash_bytes: int
     estimate: int
-    macs: int
+    layers: tuple[Layer, ...]
+
+    @property
+    def macs(self) -> int:
+        return sum(layer.macs for layer in self.layers)
+
+    @property
+    def cmsis_operators(self) -> set[str]:
+        return {layer.operator for layer in self.layers if layer.kernel == "CMSIS-NN"}
 
     @property
     def estimate_error(self) -> float:
@@ -50,12 +59,13 @@ class Meter:
                 command.append(f"--input={path}")
             report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
             with Emulator(elf, graph, made.board) as emulator:
-                estimate = emulator.run(inputs).cycles or 0
-        with LiteRT(model) as reference:
-            if report["output"] != reference.run(inputs).outputs[0].tobytes().hex():
-                raise SystemExit(f"{model.name} gives a wrong result in the meter with {options}")
-        macs = sum(layer.macs for layer in made.record.layers)
-        return Reading(report["cycles"], report["ram_bytes"], report["flash_bytes"], estimate, macs)
+                run = emulator.run(inputs)
+        with open_reference(model, graph) as reference:
+            is_right = agrees(graph, run.outputs, reference.run(inputs).outputs)
+        if not is_right or report["output"] != run.outputs[0].tobytes().hex():
+            raise SystemExit(f"{model.name} gives a wrong result with {options}")
+        figures = report["cycles"], report["ram_bytes"], report["flash_bytes"]
+        return Reading(*figures, estimate=run.cycles or 0, layers=made.record.layers)
 
     def both(self, model: Path) -> tuple[Reading, Reading]:
         """With our kernels and with CMSIS-NN's."""
