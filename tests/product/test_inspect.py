@@ -23,6 +23,8 @@ def test_each_layer_shows_its_kernel_macs_cycles_ram_and_flash(tmp_path, monkeyp
 
 def test_both_branches_of_every_gate_are_timed():
     record = claa_mcu.inspect()
-    assert all(record.layer_cycles_modelled)
+    # A copy that the memory plan puts in place compiles to nothing.
+    timed = zip(record.layers, record.layer_cycles_modelled, strict=True)
+    assert all(cycles or layer.operator == "COPY" for layer, cycles in timed)
     assert record.cycles_modelled_min < record.cycles_modelled_max
     assert 0.99 < sum(record.layer_cycles_modelled) / record.cycles_modelled_max < 1.05
