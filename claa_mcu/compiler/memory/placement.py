@@ -1,17 +1,17 @@
 """Offsets in the arena for tensors and scratch, such that nothing is overwritten while it is needed."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from claa_mcu.compiler.kernels.base import Kernel
 from claa_mcu.compiler.memory.liveness import Liveness, Step, aligned
-from claa_mcu.graph.ir import Graph, Operator, Tensor
+from claa_mcu.graph.ir import Array, Graph, Operator, Tensor
 
 # A tensor's buffer, or an operator's scratch.
 Buffer = Tensor | Operator
-Leads = Mapping[tuple[Buffer, Buffer], int]
 
 
 @dataclass(frozen=True)
@@ -42,63 +42,79 @@ class Planner:
     """Puts each buffer at the lowest offset that is free, and offers the result for a few orders of doing so."""
 
     def __init__(self, graph: Graph, liveness: Liveness, kernels: Mapping[Operator, Kernel]) -> None:
-        self._sizes: dict[Buffer, int] = {}
-        # For a and b, the open interval in which a's offset minus b's may not lie.
-        self._clashes: dict[Buffer, dict[Buffer, tuple[int, int]]] = defaultdict(dict)
-        self._stalls_if_slow: dict[Buffer, float] = defaultdict(float)
-        for tensor in (*graph.inputs, *graph.state):
-            self._sizes[tensor] = aligned(tensor.nbytes)
+        sizes: dict[Buffer, int] = {tensor: tensor.nbytes for tensor in (*graph.inputs, *graph.state)}
+        for operator, kernel in kernels.items():
+            sizes |= {buffer: buffer.nbytes for buffer in map(liveness.owner, operator.outputs)}
+            sizes |= {operator: kernel.scratch_bytes} if kernel.scratch_bytes else {}
+        self._numbers = {buffer: number for number, buffer in enumerate(sizes)}
+        self._sizes = np.array([aligned(size) for size in sizes.values()])
+        self._stalls_if_slow = np.zeros(len(sizes))
+        # A row for each buffer marks those that were live when it was written, and that it may not touch.
+        self._apart = np.zeros((len(sizes), len(sizes)), bool)
+        # For a and b that may overlap, the open interval in which a's offset minus b's may not lie.
+        self._overlaps: dict[int, dict[int, tuple[int, int]]] = defaultdict(dict)
+        at_entry = self._numbered(liveness.at_entry)
+        self._apart[np.ix_(at_entry, at_entry)] = True
         for operator, kernel in kernels.items():
             self._add_step(liveness, liveness.steps[operator], kernel)
-        self._keep_apart(liveness.at_entry, liveness.at_entry, {})
+        # Of two buffers that are live together, one was written while the other was live.
+        self._apart |= self._apart.T
 
     def plans(self, fast_bytes: int) -> list[Plan]:
-        latest_first = list(reversed(self._sizes))
-        by_size = sorted(latest_first, key=lambda buffer: -self._sizes[buffer])
-        busiest_first = sorted(latest_first, key=lambda buffer: -self._stalls_if_slow[buffer] / self._sizes[buffer])
-        orders = [latest_first, by_size, busiest_first, list(self._sizes)]
+        earliest_first = list(range(len(self._sizes)))
+        latest_first = earliest_first[::-1]
+        by_size = sorted(latest_first, key=lambda number: -self._sizes[number])
+        busiest_first = sorted(latest_first, key=lambda number: -self._stalls_if_slow[number] / self._sizes[number])
+        is_scratch = [isinstance(buffer, Operator) for buffer in self._numbers]
         # Scratch is the hottest memory, so it belongs at the bottom; but that can leave gaps.
         return [
-            self._place(sorted(order, key=lambda buffer: isinstance(buffer, last)), fast_bytes)
-            for order in orders
-            for last in (Tensor, Operator)
+            self._place(sorted(order, key=lambda number: is_scratch[number] == scratch_last), fast_bytes)
+            for order in (latest_first, by_size, busiest_first, earliest_first)
+            for scratch_last in (False, True)
         ]
+
+    def _numbered(self, buffers: Iterable[Buffer]) -> list[int]:
+        return [self._numbers[buffer] for buffer in buffers]
 
     def _add_step(self, liveness: Liveness, step: Step, kernel: Kernel) -> None:
         operator = step.operator
-        outputs = [liveness.owner(tensor) for tensor in operator.outputs]
-        fresh: list[Buffer] = [*outputs]
-        for buffer in outputs:
-            self._sizes.setdefault(buffer, aligned(buffer.nbytes))
         for tensor in (*operator.inputs, *operator.outputs):
-            self._stalls_if_slow[liveness.owner(tensor)] += kernel.cache_stalls(tensor)
+            if (number := self._numbers.get(liveness.owner(tensor))) is not None:
+                self._stalls_if_slow[number] += kernel.cache_stalls(tensor)
+        output, *fresh = self._numbered(map(liveness.owner, operator.outputs))
         if kernel.scratch_bytes:
-            fresh.append(operator)
-            self._sizes[operator] = aligned(kernel.scratch_bytes)
-            self._stalls_if_slow[operator] = kernel.cycles
-        # Of two buffers that are live together, one was written while the other was live.
-        leads: Leads = {(outputs[0], b): overlap_lead(liveness, step, kernel, b) for b in step.dying}
-        self._keep_apart(fresh, step.live, leads)
+            fresh.append(self._numbers[operator])
+            self._stalls_if_slow[fresh[-1]] = kernel.cycles
+        staying, dying = self._numbered(step.live - step.dying), self._numbered(step.dying)
+        self._apart[output, staying] = True
+        self._apart[np.ix_(fresh, staying + dying)] = True
+        for buffer, source in zip(step.dying, dying, strict=True):
+            self._allow_overlap(output, source, overlap_lead(liveness, step, kernel, buffer))
 
-    def _keep_apart(self, fresh: Iterable[Buffer], live: Iterable[Buffer], leads: Leads) -> None:
-        for a, b in itertools.product(fresh, live):
-            if a is b:
-                continue
-            low, high = -leads.get((a, b), self._sizes[a]), leads.get((b, a), self._sizes[b])
-            known_low, known_high = self._clashes[a].get(b, (low, high))
-            low, high = min(low, known_low), max(high, known_high)
-            self._clashes[a][b], self._clashes[b][a] = (low, high), (-high, -low)
+    def _allow_overlap(self, output: int, source: int, lead: int) -> None:
+        low, high = -lead, self._sizes[source]
+        known_low, known_high = self._overlaps[output].get(source, (low, high))
+        low, high = min(low, known_low), max(high, known_high)
+        self._overlaps[output][source], self._overlaps[source][output] = (low, high), (-high, -low)
 
-    def _place(self, order: list[Buffer], fast_bytes: int) -> Plan:
-        offsets: dict[Buffer, int] = {}
-        stall_cycles = 0.0
-        for buffer in order:
-            placed = ((offsets[other], clash) for other, clash in self._clashes[buffer].items() if other in offsets)
-            offset = 0
-            for start, end in sorted((at + low, at + high) for at, (low, high) in placed):
-                if start < offset < end:
-                    offset = end
-            offsets[buffer] = offset
-            size = self._sizes[buffer]
-            stall_cycles += self._stalls_if_slow[buffer] * min(max(offset + size - fast_bytes, 0) / size, 1)
-        return Plan(offsets, max(offsets[buffer] + self._sizes[buffer] for buffer in order), round(stall_cycles))
+    def _place(self, order: list[int], fast_bytes: int) -> Plan:
+        offsets, placed = np.zeros_like(self._sizes), np.zeros(len(order), bool)
+        for number in order:
+            others = np.flatnonzero(self._apart[number] & placed)
+            starts, ends = offsets[others] - self._sizes[number], offsets[others] + self._sizes[others]
+            if shared := [
+                offsets[other] + np.array(gap) for other, gap in self._overlaps[number].items() if placed[other]
+            ]:
+                starts, ends = np.hstack([(starts, ends), np.transpose(shared)])
+            offsets[number], placed[number] = _lowest_outside(starts, ends), True
+        slow_shares = np.clip((offsets + self._sizes - fast_bytes) / self._sizes, 0, 1)
+        by_buffer = dict(zip(self._numbers, offsets.tolist(), strict=True))
+        return Plan(by_buffer, int((offsets + self._sizes).max()), round(self._stalls_if_slow @ slow_shares))
+
+
+def _lowest_outside(starts: Array, ends: Array) -> int:
+    """The least offset from 0 up that lies in none of these open intervals."""
+    order = np.argsort(starts)
+    reached = np.maximum.accumulate(np.concatenate([[0], ends[order]]))
+    gaps = np.flatnonzero(starts[order] >= reached[:-1])
+    return reached[gaps[0] if gaps.size else -1]
