@@ -102,7 +102,7 @@ def _choose_inputs(
     else:
         return None, (random_inputs(graph, seed) for seed in range(count)), None
     found = found.take(slice(count))
-    return origin, data_inputs(graph, found.inputs), model_labels(graph, found)
+    return origin, data_inputs(graph, found.inputs, *found.more_inputs), model_labels(graph, found)
 
 
 def _open_device(

@@ -1,5 +1,6 @@
 """NumPy's own files. Pickles stay switched off, so a file cannot run code."""
 
+import itertools
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -22,16 +23,20 @@ def read(path: Path, split: Split | None) -> Samples | None:
 
 
 def _samples(arrays: Mapping[str, NDArray[Any]], suffix: str) -> Samples | None:
-    if f"x{suffix}" not in arrays:
+    numbered = itertools.takewhile(arrays.__contains__, (f"x{index}{suffix}" for index in itertools.count()))
+    keys = [f"x{suffix}"] if f"x{suffix}" in arrays else list(numbered)
+    if not keys:
         return None
-    inputs = arrays[f"x{suffix}"]
-    if inputs.dtype.kind not in "buif" or inputs.ndim == 0 or inputs.size == 0 or not np.isfinite(inputs).all():
-        raise ClaaError(f"x{suffix} holds no usable samples; save finite numbers with the sample axis first")
-    if inputs.dtype == np.uint8 and inputs.ndim == 3:
-        inputs = inputs[..., np.newaxis]
+    inputs, *more_inputs = (_inputs(key, arrays[key]) for key in keys)
     labels = _class_indices(arrays[f"y{suffix}"], len(inputs)) if f"y{suffix}" in arrays else None
     names = arrays["class_names"].astype(str).ravel().tolist() if "class_names" in arrays else ()
-    return Samples(inputs, labels, tuple(names))
+    return Samples(inputs, labels, tuple(names), tuple(more_inputs))
+
+
+def _inputs(key: str, values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype.kind not in "buif" or values.ndim == 0 or values.size == 0 or not np.isfinite(values).all():
+        raise ClaaError(f"{key} holds no usable samples; save finite numbers with the sample axis first")
+    return values[..., np.newaxis] if values.dtype == np.uint8 and values.ndim == 3 else values
 
 
 def _class_indices(labels: NDArray[Any], count: int) -> NDArray[np.int64]:

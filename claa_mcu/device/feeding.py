@@ -50,12 +50,18 @@ def extreme_paths(graph: Graph) -> list[list[Array]]:
     return [with_threshold(graph, random_inputs(graph, seed=0), tau) for tau in thresholds]
 
 
-def data_inputs(graph: Graph, data: Array) -> list[list[Array]]:
-    """The data inputs of each sample."""
+def data_inputs(graph: Graph, *arrays: Array) -> list[list[Array]]:
+    """The data inputs of each sample, from an array for each input."""
     tensors = _data_tensors(graph)
-    if len(tensors) != 1:
-        raise ClaaError(f"the model has {len(tensors)} inputs and a data set fills one; leave out --data")
-    tensor = tensors[0]
+    if len(tensors) != len(arrays):
+        raise ClaaError(
+            f"the model has {len(tensors)} inputs but the data fills {len(arrays)}; "
+            "save an .npz with one array for each, in the model's order: x0, x1 and so on"
+        )
+    return [list(sample) for sample in zip(*map(_each_sample, tensors, arrays), strict=True)]
+
+
+def _each_sample(tensor: Tensor, data: Array) -> list[Array]:
     wanted, found = ([size for size in shape if size != 1] for shape in (tensor.shape, data.shape[1:]))
     either_is_flat = min(len(wanted), len(found)) == 1
     if wanted != found and not (either_is_flat and math.prod(found) == tensor.size):
@@ -63,7 +69,7 @@ def data_inputs(graph: Graph, data: Array) -> list[list[Array]]:
             f"the model takes {tensor.describe()} but each sample has the shape {list(data.shape[1:])}; "
             "give data of the model's shape"
         )
-    return [[sample.reshape(tensor.shape)] for sample in _stored_values(tensor, data)]
+    return [sample.reshape(tensor.shape) for sample in _stored_values(tensor, data)]
 
 
 def _stored_values(tensor: Tensor, data: Array) -> Array:

@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+
+import claa_mcu
+from tools.synthetic.network import Network
+
+
+def test_measure_feeds_each_input_its_own_array(tmp_path):
+    net = Network()
+    a, b = (net.input((1, 4), scale=0.1, zero_point=0) for _ in range(2))
+    difference = net.operator("SUB", [a, b], net.like(a, a.shape), fusedActivationFunction=0)
+    (tmp_path / "net.tflite").write_bytes(net.tflite([difference]))
+    folder, data = claa_mcu.build(tmp_path / "net.tflite", output=tmp_path / "build").folder, tmp_path / "data.npz"
+    # The class is right only if the second array, which holds floats, is taken from the first.
+    first, second = np.zeros((4, 4), np.int8), -np.eye(4)
+
+    np.savez(data, x0=first, x1=second, y=np.arange(4))
+    summary = claa_mcu.measure(folder, 3, data, emulate=True).summary()
+    assert (summary["samples"], summary["accuracy"], summary["mismatches"]) == (3, 1, 0)
+
+    for arrays, problem in (({"x": first}, "x0, x1"), ({"x0": first, "x1": second[:2]}, "number of samples")):
+        np.savez(data, **arrays)
+        with pytest.raises(claa_mcu.ClaaError, match=problem):
+            claa_mcu.measure(folder, 3, data, emulate=True)
