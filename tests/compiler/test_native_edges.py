@@ -157,6 +157,14 @@ def test_sums_of_many_pixels_do_not_overflow_a_lane(tmp_path):
     assert_exact(net.tflite(pools), tmp_path)
 
 
+def test_overlapping_pools_take_the_simd_kernel(tmp_path):
+    """Inception's and YOLO's pools have stride 1, so they read each input many times."""
+    net = Network()
+    source = net.input((1, 9, 9, 8))
+    pools = [net.pool(kind, source, (n, n), (1, 1)) for kind in ("AVERAGE_POOL_2D", "MAX_POOL_2D") for n in (3, 5)]
+    assert {layer.kernel for layer in assert_exact(net.tflite(pools), tmp_path).layers} == {"SIMD pool"}
+
+
 @each_family
 def test_a_lone_layer_stays_inside_its_arena(family, depthwise, force_kernels, tmp_path):
     """With nothing else in the arena, its scratch and tensors touch the guards."""

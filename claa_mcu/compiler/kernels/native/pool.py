@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from claa_mcu.compiler.arithmetic import output_range
 from claa_mcu.compiler.code import LayerCode
 from claa_mcu.compiler.kernels.base import Kernel, offers
-from claa_mcu.compiler.kernels.portable.pool import pool_window
+from claa_mcu.compiler.kernels.portable.pool import pool_taps, pool_window
 from claa_mcu.compiler.kernels.portable.reduce import mean_scaling, reduced_axes
 from claa_mcu.graph.ir import Operator
 
@@ -59,16 +59,12 @@ class WordPool(Kernel):
     @classmethod
     def candidates(cls, operator: Operator) -> Iterable[Kernel]:
         # A halfword holds the sum of 256 int8.
-        fits = operator.kind == "MAX_POOL_2D" or cls._taps(operator) <= 256
+        fits = operator.kind == "MAX_POOL_2D" or pool_taps(operator) <= 256
         return [cls(operator)] if fits and _in_whole_words(operator) else []
-
-    @staticmethod
-    def _taps(operator: Operator) -> int:
-        return operator.options["filterHeight"] * operator.options["filterWidth"]
 
     @property
     def cycles(self) -> float:
-        return self.operator.output.size * (1.5 * self._taps(self.operator) + 18)
+        return self.operator.output.size * (1.5 * pool_taps(self.operator) + 18)
 
     def emit(self, code: LayerCode) -> str:
         return code.render(

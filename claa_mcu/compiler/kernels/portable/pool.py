@@ -13,6 +13,10 @@ def pool_window(operator: Operator) -> Window:
     return Window.of(operator, operator.options["filterHeight"], operator.options["filterWidth"])
 
 
+def pool_taps(operator: Operator) -> int:
+    return int(operator.options["filterHeight"] * operator.options["filterWidth"])
+
+
 def pool_shapes(operator: Operator) -> list[Shape]:
     """The input and output are 4-D, and agree with the window, strides and padding."""
     options = operator.options
@@ -26,6 +30,10 @@ _POOL = (must.types_like("T -> T"), must.quantized(), must.clamping_activation, 
 @defines("MAX_POOL_2D", *_POOL)
 class Pool(Kernel):
     name = "portable pool"
+
+    @property
+    def cycles(self) -> float:
+        return self.operator.output.size * (5 * pool_taps(self.operator) + 20)
 
     def emit(self, code: LayerCode) -> str:
         return code.render(
