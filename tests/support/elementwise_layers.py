@@ -105,6 +105,12 @@ def float_island(net):
     return net.operator("QUANTIZE", [net.operator(kind, [real], net.like(real, real.shape))], rescaled(net, source, 3))
 
 
+def float_elu(net):
+    source = vector(net, scale=spread(net, -2.5, -1))
+    real = net.operator("DEQUANTIZE", [source], net.tensor(source.shape, "float32"))
+    return net.operator("QUANTIZE", [net.operator("ELU", [real], net.like(real, real.shape))], rescaled(net, source))
+
+
 def rectifier(net):
     source = vector(net, width(net), scale=spread(net, -3.5, -0.5))
     kind = pick(net, "RELU", "RELU6", "LEAKY_RELU", "LEAKY_RELU", "ABS")
@@ -144,6 +150,18 @@ def inverse_square_root(net):
         source = net.operator("ABS", [source], net.like(source, source.shape))
     scale = spread(net, -1, 0) / np.iinfo(dtype).max / source.scale**0.5
     return net.operator("RSQRT", [source], net.tensor(source.shape, dtype, scale, source.zero_point))
+
+
+def logarithm(net):
+    source = vector(net, scale=spread(net, -3, 0))
+    return net.operator("LOG", [source], net.tensor(source.shape, scale=spread(net, -2, -1)))
+
+
+def square_root(net):
+    """LiteRT stops at a negative input."""
+    source = vector(net, scale=spread(net, -3, 0), zero_point=-128)
+    scale = spread(net, -0.3, 0.3) * (source.scale / 255) ** 0.5
+    return net.operator("SQRT", [source], net.tensor(source.shape, scale=scale, zero_point=-128))
 
 
 def chain(net):
@@ -233,6 +251,7 @@ IN_MICRO = (
         cast,
         boundary,
         float_island,
+        float_elu,
     ),
     *(
         rectifier,
@@ -247,4 +266,4 @@ IN_MICRO = (
         reduction,
     ),
 )
-ONLY_IN_LITERT = (litert_curve, wide_decision)
+ONLY_IN_LITERT = (litert_curve, logarithm, square_root, wide_decision)

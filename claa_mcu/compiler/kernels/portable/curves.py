@@ -1,4 +1,4 @@
-"""The curves that exist only for int8, and so only as tables: HARD_SWISH, GELU, ELU and EXP."""
+"""The curves that exist only for int8, and so only as tables: HARD_SWISH, GELU, ELU, EXP, LOG and SQRT."""
 
 import math
 
@@ -14,6 +14,8 @@ from claa_mcu.compiler.kernels import constraints as must
 from claa_mcu.compiler.kernels.portable.elementwise import formula
 from claa_mcu.graph.ir import Array, Operator
 
+# An option of an ELU that stands for a DEQUANTIZE, a float ELU and a QUANTIZE, which round a little otherwise.
+IN_FLOAT = "inFloat"
 _INT8 = (must.types("int8 -> int8"), must.quantized(), must.same_size)
 
 
@@ -61,13 +63,35 @@ def _gelu(operator: Operator, x: Array) -> Array:
     return x / 2 * _single(np.vectorize(math.erfc)(x * np.float32(-math.sqrt(1 / 2))))
 
 
+def _curve(operator: Operator, x: Array) -> Array:
+    match operator.kind:
+        case "GELU":
+            return _gelu(operator, x)
+        case "ELU" if IN_FLOAT in operator.options:
+            return np.where(x < 0, _single(np.expm1(x, dtype=float)), x)
+        case "ELU":
+            return np.where(x < 0, _single(np.exp(x, dtype=float)) - 1, x)
+        case "EXP":
+            return _single(np.exp(x, dtype=float))
+        case "LOG":
+            return _single(np.log(np.maximum(x, 0), dtype=float))
+    return np.sqrt(np.maximum(x, 0))
+
+
 @formula("GELU", *_INT8)
 @formula("ELU", *_INT8)
 @formula("EXP", *_INT8)
+@formula("LOG", *_INT8)
+@formula("SQRT", *_INT8)
 def _through_floats(operator: Operator, a: Array) -> Array:
     source, output = operator.inputs[0], operator.output
     x = _single((a - source.zero_point) * source.scale)
-    y = _gelu(operator, x) if operator.kind == "GELU" else _single(np.exp(x, dtype=float))
-    if operator.kind == "ELU":
-        y = np.where(x < 0, y - 1, x)
-    return np.clip(round_floats(y * np.float32(float_ratio(1, output.scale))) + output.zero_point, -128, 127)
+    y = _curve(operator, x)
+    # TFLite's tables multiply by the scale's reciprocal. QUANTIZE divides, and SQRT divides and rounds down.
+    if operator.kind == "SQRT":
+        steps = np.floor(y / np.float32(output.scale))
+    elif IN_FLOAT in operator.options:
+        steps = y / np.float32(output.scale)
+    else:
+        steps = y * np.float32(float_ratio(1, output.scale))
+    return np.clip(round_floats(steps) + output.zero_point, -128, 127)
