@@ -1,6 +1,7 @@
 """The TFLite Micro export, against the real interpreter."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -83,8 +84,24 @@ def test_the_arena_suffices_for_any_mix_of_blocks(blocks):
     assert fits(content, tflm_arena_bytes(content))
 
 
-def test_an_operator_that_micro_lacks_is_named(tmp_path):
+def refusal(content, folder):
+    (folder / "m.tflite").write_bytes(content)
+    return refused("export", folder / "m.tflite", "--format", "tflm", "-o", folder / "out")
+
+
+@pytest.mark.parametrize(("kind", "named"), [("GELU", "GELU"), ("EXP", "quantized EXP"), ("LOG", "quantized LOG")])
+def test_an_operator_that_micro_lacks_is_named(kind, named, tmp_path):
     net = Network()
     source = net.input((1, 4))
-    (tmp_path / "m.tflite").write_bytes(net.tflite([net.operator("GELU", [source], net.like(source, (1, 4)))]))
-    assert "export of GELU" in refused("export", tmp_path / "m.tflite", "--format", "tflm", "-o", tmp_path / "out")
+    content = net.tflite([net.operator(kind, [source], net.like(source, (1, 4)))])
+    assert not fits(content, 1 << 16)
+    assert f"export of {named};" in refusal(content, tmp_path)
+
+
+def test_a_dilated_layer_that_micro_would_get_wrong_is_refused(tmp_path):
+    net = Network()
+    source = net.input((1, 8, 3))
+    layout = [net.constant([2]), net.constant([[0, 0]])]
+    blocks = net.operator("SPACE_TO_BATCH_ND", [source, *layout], replace(net.like(source, (1, 4, 3)), is_dynamic=True))
+    content = net.tflite([net.operator("BATCH_TO_SPACE_ND", [blocks, *layout], net.like(source, source.shape))])
+    assert "dynamic batch" in refusal(content, tmp_path)

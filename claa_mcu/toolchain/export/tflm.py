@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from claa_mcu.errors import ClaaError
-from claa_mcu.graph.ir import Graph
+from claa_mcu.graph.ir import Graph, Operator
 from claa_mcu.graph.metadata import threshold_to_q7_8
 from claa_mcu.resources import render
 from claa_mcu.toolchain.export.known_answers import known_answers
@@ -22,19 +22,38 @@ _OPERATORS = """
     Squeeze StridedSlice Sub Sum Svdf Tanh Transpose TransposeConv UnidirectionalSequenceLSTM Unpack ZerosLike
 """
 _METHODS = {name.upper(): f"Add{name}" for name in _OPERATORS.split()}
+_FLOAT_ONLY = ("EXP", "LOG", "SQRT")
+
+
+def _method(kind: str) -> str | None:
+    return _METHODS.get(kind.replace("_", ""))
+
+
+def _beyond_micro(operator: Operator) -> str | None:
+    """What to call an operator that TFLite Micro refuses or gets wrong."""
+    kind = operator.kind
+    if kind in _FLOAT_ONLY and any(tensor.dtype != "float32" for tensor in operator.outputs):
+        return f"quantized {kind}"
+    # Micro trusts the file's guess of a batch of 1, and silently computes only one of the blocks.
+    if kind == "SPACE_TO_BATCH_ND" and any(t.is_dynamic and t.shape[:1] == (1,) for t in operator.outputs):
+        return "dilated layers with a dynamic batch"
+    return None if _method(kind) else kind
 
 
 def tflm_project(model_path: Path, graph: Graph, name: str) -> dict[str, str]:
-    methods = {operator.kind: _METHODS.get(operator.kind.replace("_", "")) for operator in graph.body.walk()}
-    if missing := [kind for kind, method in methods.items() if method is None]:
-        raise ClaaError(f"there is no TFLite Micro export of {', '.join(missing)}; convert the model without them")
+    if missing := dict.fromkeys(filter(None, map(_beyond_micro, graph.body.walk()))):
+        raise ClaaError(
+            f"there is no TFLite Micro export of {', '.join(missing)}; "
+            "convert the model without them, or choose another format"
+        )
+    kinds = sorted({operator.kind for operator in graph.body.walk()})
     content, tau = model_path.read_bytes(), graph.metadata.tau
     values = {
         "name": name,
         "graph": graph,
         "content": content,
         "answers": known_answers(model_path, graph),
-        "methods": [methods[kind] for kind in sorted(methods)],
+        "methods": [_method(kind) for kind in kinds],
         "arena_bytes": tflm_arena_bytes(content),
         "threshold": None if tau is None else threshold_to_q7_8(tau),
     }
