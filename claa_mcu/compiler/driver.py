@@ -11,7 +11,6 @@ from claa_mcu.compiler.passes.branch_results import own_branch_results
 from claa_mcu.compiler.passes.constant_channels import remove_constant_channels
 from claa_mcu.compiler.passes.dead_code import remove_dead_code
 from claa_mcu.compiler.passes.dilation import fuse_dilations
-from claa_mcu.compiler.passes.float_elu import quantize_float_elus
 from claa_mcu.compiler.passes.padding import fold_padding
 from claa_mcu.compiler.passes.products import lower_products
 from claa_mcu.compiler.passes.routes import route_moves
@@ -39,7 +38,6 @@ def _passes(options: CompileOptions) -> list[Callable[[Graph], Graph]]:
     # CMSIS-NN is the yardstick, so it runs the convolutions as the model gives them.
     is_ours = options.kernels != "cmsis-nn"
     return [
-        quantize_float_elus,
         specialize,
         *[fold_padding, fuse_dilations] * is_ours,
         lower_transposed_convolutions,

@@ -9,8 +9,10 @@ from ai_edge_litert.schema_py_generated import Padding
 from elftools.elf.elffile import ELFFile
 
 from claa_mcu.api.build import build
+from claa_mcu.compiler.passes.specialize import specialize
 from claa_mcu.device.micro_rounding import with_micro_rounding
 from claa_mcu.graph.reader import parse_model
+from tests.support.elementwise_layers import float_elu
 from tests.support.oracle import litert_outputs, random_inputs
 from tests.support.running import assert_exact, on_host, on_qemu
 from tests.support.weighted_layers import transposed_convolution
@@ -54,6 +56,12 @@ def test_shapes_that_a_dynamic_batch_hides_are_worked_out(tmp_path):
         net.tflite([restored]), tmp_path, oracle=lambda model, *rest: litert_outputs(with_micro_rounding(model), *rest)
     )
     assert [layer.operator for layer in library.layers] == ["FULLY_CONNECTED"]
+
+
+def test_the_check_that_convert_makes_takes_a_float_elu():
+    net = Network()
+    graph = specialize(parse_model(net.tflite([float_elu(net)])))
+    assert [operator.output.dtype for operator in graph.body.walk() if operator.kind == "ELU"] == [np.int8]
 
 
 def test_dense_layers_per_channel_and_without_bias(tmp_path):

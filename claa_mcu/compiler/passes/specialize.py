@@ -11,6 +11,7 @@ from claa_mcu.compiler.kernels.constraints import PLAIN_TYPES, Constraint, Shape
 from claa_mcu.compiler.kernels.portable.elementwise import FORMULAS, evaluate
 from claa_mcu.compiler.kernels.portable.moves import MOVES, padding_value
 from claa_mcu.compiler.kernels.portable.shape_arithmetic import KNOWN
+from claa_mcu.compiler.passes.float_elu import quantize_float_elus
 from claa_mcu.compiler.support import Problem, diagnose, refusal
 from claa_mcu.graph import limits
 from claa_mcu.graph.ir import Array, Graph, Operator, Region, Tensor
@@ -24,7 +25,7 @@ _NOT_EMPTY = Constraint("No tensor that is computed, or computed from, is empty.
 
 def specialize(graph: Graph) -> Graph:
     """Raises ClaaError with every problem that the model has."""
-    return _Specializer().graph(graph)
+    return _Specializer().graph(quantize_float_elus(graph))
 
 
 class _Specializer:
