@@ -80,7 +80,7 @@ class _FloatModel:
             def call(sample: tf.Tensor) -> Any:
                 return signature(**dict.fromkeys(inputs, sample))
         else:
-            self._owner = load_keras(path)
+            self._owner = _unrolled(load_keras(path))
             inputs, outputs = self._owner.inputs, self._owner.outputs
 
             def call(sample: tf.Tensor) -> Any:
@@ -97,6 +97,11 @@ class _FloatModel:
         with silenced():
             traced = tf.function(lambda sample: tf.nest.flatten(call(sample))[0], autograph=False)
             self.function = traced.get_concrete_function(tf.TensorSpec((1, *shape), tf.float32))
+        if _has_loop(self.function):
+            raise ClaaError(
+                f"{path} holds a loop, which cannot be made int8; give a .keras file, "
+                "or export it with unroll=True on its recurrent layers"
+            )
 
     def prepare(self, inputs: Array, pixel_range: tuple[float, float]) -> Array:
         if [size for size in inputs.shape[1:] if size != 1] != [size for size in self.shape if size != 1]:
@@ -120,6 +125,30 @@ class _FloatModel:
             raise ClaaError(
                 f"TensorFlow cannot make this model fully int8 ({first_line(error)}); replace the layer that it names"
             ) from error
+
+
+def _unrolled(model: Any) -> Any:
+    """The model with its recurrent layers unrolled. They settle that when they are made, so it is made anew."""
+
+    def rewritten(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {key: True if key == "unroll" else rewritten(value) for key, value in part.items()}
+        return [*map(rewritten, part)] if isinstance(part, list) else part
+
+    config = model.get_config()
+    if rewritten(config) == config:
+        return model
+    with silenced():
+        copy = type(model).from_config(rewritten(config))
+    copy.set_weights(model.get_weights())
+    return copy
+
+
+def _has_loop(function: Any) -> bool:
+    """TensorFlow's calibration crashes the process on one."""
+    graph = function.graph.as_graph_def()
+    nodes = (*graph.node, *(node for called in graph.library.function for node in called.node_def))
+    return any(node.op in ("While", "StatelessWhile") for node in nodes)
 
 
 def _load_saved_model(path: Path) -> Any:
