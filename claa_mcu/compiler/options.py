@@ -9,6 +9,7 @@ from claa_mcu.errors import ClaaError
 
 KernelSet = Literal["native", "cmsis-nn", "portable"]
 Goal = Literal["speed", "ram"]
+_C_HEADERS = {"float", "limits", "math", "stdbool", "stddef", "stdint", "stdio", "stdlib", "string"}
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,5 @@ class CompileOptions:
                 raise ClaaError(f"{option} is {value!r}; choose one of {', '.join(get_args(choices))}")
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", self.name):
             raise ClaaError(f"{self.name!r} cannot start a C name; use a letter, then letters, digits or _")
+        if self.name.lower() in _C_HEADERS:
+            raise ClaaError(f"{self.name}.h would hide the C library's header of that name; choose another name")

@@ -34,6 +34,9 @@ def random_inputs(graph: Graph, seed: int) -> list[Array]:
     generator = np.random.default_rng(seed)
 
     def draw(tensor: Tensor) -> Array:
+        if tensor.dtype.kind == "i" and tensor.dtype.itemsize >= 4:
+            # Integers this wide are indices, and only the least are sure to be in range.
+            return generator.integers(0, 2, tensor.shape, tensor.dtype)
         if tensor.dtype.kind in "iu":
             limits = np.iinfo(tensor.dtype)
             return generator.integers(limits.min, limits.max, tensor.shape, tensor.dtype, endpoint=True)

@@ -36,6 +36,7 @@ def test_bad_input_leaves_an_earlier_build_intact(gated_model, built, tmp_path):
         "RAM": [gated_model, "--board", tmp_path / "small.toml"],
         "there is no board": [gated_model, "--board", "uno"],
         "cannot start a C name": [gated_model, "--name", "a-b"],
+        "would hide the C library": [gated_model, "--name", "stdint"],
         "CMSIS-NN": [gated_model, "--kernels", "cmsis-nn", "--cmsis-nn", tmp_path],
     }
     before = contents(built)

@@ -22,3 +22,12 @@ def test_measure_feeds_each_input_its_own_array(tmp_path):
         np.savez(data, **arrays)
         with pytest.raises(claa_mcu.ClaaError, match=problem):
             claa_mcu.measure(folder, 3, data, emulate=True)
+
+
+def test_random_inputs_stay_within_an_embedding(tmp_path):
+    net = Network()
+    table = net.constant(np.arange(12).reshape(3, 4), "int8", net.tensor(()).quantization)
+    rows = net.operator("GATHER", [table, net.input((1, 5), "int32")], net.like(table, (1, 5, 4)), axis=0)
+    (tmp_path / "net.tflite").write_bytes(net.tflite([rows]))
+    folder = claa_mcu.build(tmp_path / "net.tflite", output=tmp_path / "build").folder
+    assert claa_mcu.measure(folder, 3, emulate=True).mismatches == 0
