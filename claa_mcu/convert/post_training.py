@@ -16,7 +16,7 @@ from claa_mcu.graph.ir import Array
 from claa_mcu.graph.metadata import Metadata
 from claa_mcu.graph.reader import read_model
 from claa_mcu.graph.writer import pack
-from claa_mcu.nn.backend import tf
+from claa_mcu.nn.backend import keras, keras3, tf
 from claa_mcu.nn.quiet import silenced
 from claa_mcu.nn.saved import first_line, load_keras
 
@@ -135,11 +135,12 @@ def _unrolled(model: Any) -> Any:
             return {key: True if key == "unroll" else rewritten(value) for key, value in part.items()}
         return [*map(rewritten, part)] if isinstance(part, list) else part
 
-    config = model.get_config()
+    saving = (keras if isinstance(model, keras.Model) else keras3).saving
+    config = saving.serialize_keras_object(model)
     if rewritten(config) == config:
         return model
     with silenced():
-        copy = type(model).from_config(rewritten(config))
+        copy = saving.deserialize_keras_object(rewritten(config))
     copy.set_weights(model.get_weights())
     return copy
 
