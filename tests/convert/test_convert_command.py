@@ -81,12 +81,14 @@ def test_bad_input_is_refused_and_nothing_is_lost(convert, tmp_path):
 @pytest.mark.parametrize("library", [keras, keras3], ids=["keras2", "keras3"])
 def test_recurrent_layers_are_unrolled_and_a_saved_loop_is_refused(convert, library):
     layers = library.layers
-    recurrent = [layers.Bidirectional(layers.GRU(4, return_sequences=True)), layers.LSTM(4)]
-    model = library.Sequential([library.Input((3, 5)), *recurrent])
+    library.utils.set_random_seed(0)
+    library.Sequential([library.Input((3, 5)), layers.Bidirectional(layers.GRU(4))]).save("wrapped.keras")
+    model = library.Sequential([library.Input((3, 5)), layers.GRU(4, return_sequences=True), layers.LSTM(4)])
     model.save("model.keras")
     model.export("looping")
     np.savez("data.npz", x=np.random.default_rng(0).normal(size=(64, 3, 5)))
     result = convert("model.keras")
     assert result.exit_code == 0, result.output
-    assert float(re.search(r"by ([\d.]+)%", result.stdout)[1]) < 20
+    assert float(re.search(r"by ([\d.]+)%", result.stdout)[1]) < 10
+    assert convert("wrapped.keras").exit_code == 0
     assert "holds a loop" in convert("looping").stderr

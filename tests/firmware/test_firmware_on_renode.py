@@ -6,6 +6,7 @@ from claa_mcu.api.build import build
 from claa_mcu.device.emulator.program import read_program
 from tests.device.standins.fixtures import measured, refused
 from tests.device.standins.renode import ACTIVE_AMPS, IDLE_AMPS, SHUNT_OHMS, VOLTS, renode_board
+from tests.support.running import need
 
 pytestmark = pytest.mark.slow
 # A busy computer runs Renode far slower than the chip.
@@ -14,6 +15,8 @@ PATIENT = ("--timeout", 60)
 
 @pytest.mark.parametrize(("board", "compiler"), [("stm32f746zg", "zig"), ("stm32f429zi", "gcc")])
 def test_outputs_are_exact_and_energy_is_within_one_percent(gated_model, tmp_path, board, compiler):
+    if compiler == "gcc":
+        need("arm-none-eabi-gcc")
     made = build(gated_model, board, tmp_path, compiler=compiler, profile=True)
     with renode_board(made.board, tmp_path / "firmware.bin") as port:
         timed = measured(tmp_path, "--port", port, "--samples", 6, "--repeats", 2, *PATIENT)

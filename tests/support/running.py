@@ -29,6 +29,8 @@ def compile_model(model, room=None, **options):
 
 
 def emulator(library, graph, folder, compiler="zig", timed=False):
+    if compiler == "gcc":
+        need("arm-none-eabi-gcc")
     board = load_board()
     return Emulator(link_firmware(library, board, folder, compiler), graph, board, timed=timed)
 
