@@ -12,7 +12,7 @@ from claa_mcu.bundled import samples_for
 from claa_mcu.data import Samples, load_split
 from claa_mcu.device.base import Device, Inference
 from claa_mcu.device.emulator import Emulator
-from claa_mcu.device.feeding import data_inputs, model_labels, random_inputs, with_threshold
+from claa_mcu.device.feeding import data_inputs, image_shape, model_labels, random_inputs, with_threshold
 from claa_mcu.device.ina219 import PowerMeter, Sensor
 from claa_mcu.device.linux_board import LinuxBoard
 from claa_mcu.device.litert import LiteRT
@@ -94,7 +94,7 @@ def _choose_inputs(
 ) -> tuple[str | None, Iterable[list[Array]], list[int] | None]:
     """Where the inputs come from, the inputs, and their labels."""
     if isinstance(data, str | Path):
-        origin, found = str(data), load_split(data, "test")
+        origin, found = str(data), load_split(data, "test", image_shape(graph))
     elif data is not None:
         origin, found = "the arrays given", data
     elif bundled := samples_for(graph.metadata):

@@ -30,6 +30,12 @@ def _data_tensors(graph: Graph) -> list[Tensor]:
     return [tensor for index, tensor in enumerate(graph.inputs) if not (is_adaptive and index == THRESHOLD_INPUT)]
 
 
+def image_shape(graph: Graph) -> tuple[int, ...]:
+    """What image files must be fitted to; empty if the model does not take a grey or colour image."""
+    shape = graph.inputs[0].shape
+    return shape[1:] if len(shape) == 4 and shape[3] in (1, 3) else ()
+
+
 def random_inputs(graph: Graph, seed: int) -> list[Array]:
     generator = np.random.default_rng(seed)
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 import claa_mcu
 from tools.synthetic.network import Network
@@ -31,3 +32,14 @@ def test_random_inputs_stay_within_an_embedding(tmp_path):
     (tmp_path / "net.tflite").write_bytes(net.tflite([rows]))
     folder = claa_mcu.build(tmp_path / "net.tflite", output=tmp_path / "build").folder
     assert claa_mcu.measure(folder, 3, emulate=True).mismatches == 0
+
+
+def test_image_files_are_fitted_to_the_models_input(tmp_path):
+    net = Network()
+    image = net.input((1, 6, 10, 3), scale=1 / 255, zero_point=-128)
+    (tmp_path / "net.tflite").write_bytes(net.tflite([net.pool("MAX_POOL_2D", image, (6, 10), (1, 1))]))
+    for label, colour in enumerate(("red", "green", "blue")):
+        (folder := tmp_path / "photos" / str(label)).mkdir(parents=True)
+        Image.new("RGB", (40, 30), colour).save(folder / "photo.png")
+    folder = claa_mcu.build(tmp_path / "net.tflite", output=tmp_path / "build").folder
+    assert claa_mcu.measure(folder, 3, tmp_path / "photos", emulate=True).summary()["accuracy"] == 1
