@@ -114,7 +114,7 @@ def _open_device(
     if port is not None and not board.firmware:
         raise ClaaError(f"{board.name} has no firmware to talk to; leave out --port")
     if board.runs_linux:
-        return "litert", LinuxBoard(build.model_path, graph)
+        return "litert", LinuxBoard(build.model_path)
     if board.firmware and not emulate:
         probe = build.flashed_through()
         if port is None:

@@ -10,31 +10,18 @@ from typing import Any
 
 from ai_edge_litert.interpreter import Interpreter
 
-from claa_mcu.device.base import Device, Inference
 from claa_mcu.device.ina219 import BUS, READING_SECONDS, READINGS, SHUNT, Window, sensor_absent
-from claa_mcu.device.inputs import checked_inputs
+from claa_mcu.device.litert import LiteRT
 from claa_mcu.errors import ClaaError
-from claa_mcu.graph.ir import Array, Graph
+from claa_mcu.graph.ir import Array
 
 # Pins 3 and 5 of a Raspberry Pi's header.
 I2C_BUS = "/dev/i2c-1"
 
 
-class LinuxBoard(Device):
-    def __init__(self, model_path: Path, graph: Graph) -> None:
-        self._graph = graph
-        self._interpreter = Interpreter(model_content=model_path.read_bytes())
-        self._interpreter.allocate_tensors()
-        self._inputs = [tensor["index"] for tensor in self._interpreter.get_input_details()]
-        self._outputs = [tensor["index"] for tensor in self._interpreter.get_output_details()]
-
-    def run(self, inputs: Sequence[Array]) -> Inference:
-        for index, array in zip(self._inputs, checked_inputs(self._graph.inputs, inputs), strict=True):
-            self._interpreter.set_tensor(index, array)
-        start = time.perf_counter()
-        self._interpreter.invoke()
-        seconds = time.perf_counter() - start
-        return Inference(tuple(map(self._interpreter.get_tensor, self._outputs)), seconds=seconds)
+class LinuxBoard(LiteRT):
+    def _load(self, content: bytes) -> Interpreter:
+        return Interpreter(model_content=content)
 
     def write_sensor(self, address: int, index: int, value: int) -> None:
         with _i2c(address) as bus:

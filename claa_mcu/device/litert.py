@@ -21,10 +21,7 @@ class LiteRT(Device):
     def __init__(self, model_path: Path) -> None:
         self._path = model_path
         try:
-            content = with_micro_rounding(Path(model_path).read_bytes())
-            self._interpreter = Interpreter(
-                model_content=content, experimental_op_resolver_type=OpResolverType.BUILTIN_REF
-            )
+            self._interpreter = self._load(Path(model_path).read_bytes())
             self._interpreter.allocate_tensors()
         except (OSError, RuntimeError, ValueError, TypeError, IndexError, struct.error) as error:
             raise self._failure(error) from error
@@ -43,6 +40,10 @@ class LiteRT(Device):
             raise self._failure(error) from error
         seconds = time.perf_counter() - start
         return Inference(tuple(map(self._interpreter.get_tensor, self._output_indices)), seconds=seconds)
+
+    def _load(self, content: bytes) -> Interpreter:
+        rewritten = with_micro_rounding(content)
+        return Interpreter(model_content=rewritten, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
 
     def _failure(self, error: Exception) -> ClaaError:
         cause = str(error).partition("\n")[0]

@@ -34,7 +34,7 @@ def test_the_published_figures_hold_and_the_gates_depend_on_the_input(name, requ
     graph = read_model(resolve_model(name))
     samples = request.getfixturevalue(graph.metadata.dataset.replace("-", "_"))
     # XNNPACK rounds differently, hence the margins, but is ten times faster than the reference kernels.
-    device = LinuxBoard(resolve_model(name), graph)
+    device = LinuxBoard(resolve_model(name))
     runs = [device.run(with_threshold(graph, each, graph.metadata.tau)) for each in data_inputs(graph, samples.inputs)]
     scores, ran, _ = map(np.concatenate, zip(*(run.outputs for run in runs), strict=True))
     assert 100 * np.mean(scores.argmax(axis=1) == samples.labels) == pytest.approx(
