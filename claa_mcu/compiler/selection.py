@@ -61,15 +61,16 @@ def choose_kernels(
         within = _within(menu, budget)
         kernels = _fit_flash(within, min(wanted_flash, _SURE_FLASH_SHARE * target.flash_bytes), target.flash_bytes)
         plans = Planner(graph, liveness, kernels).plans(target.fast_ram_bytes)
+        smallest = min(plans, key=lambda plan: plan.size)
         if sum(kernel.flash_bytes for kernel in kernels.values()) > target.flash_bytes:
-            ram_too = [_too_little_ram(min(plan.size for plan in plans), kernels, liveness, target)]
-            raise ClaaError(
-                "\nAlso, ".join([_too_little_flash(kernels, target), *ram_too * (least_ram > target.ram_bytes)])
-            )
+            message = _too_little_flash(kernels, target)
+            if least_ram > target.ram_bytes:
+                message += f"\nAlso, {_too_little_ram(smallest.size, kernels, liveness, target)}"
+            raise ClaaError(message)
         if fitting := [plan for plan in plans if plan.size <= min(wanted_ram, target.ram_bytes)]:
             is_lean = options.optimize == "ram"
             return kernels, min(fitting, key=lambda plan: (is_lean * plan.size, plan.stall_cycles, plan.size))
-        tried.append((kernels, min(plans, key=lambda plan: plan.size)))
+        tried.append((kernels, smallest))
     kernels, plan = min(tried, key=lambda attempt: attempt[1].size)
     if plan.size > target.ram_bytes:
         raise ClaaError(_too_little_ram(plan.size, kernels, liveness, target))
