@@ -21,11 +21,13 @@ class ResNetShape:
     stem: int
     stages: tuple[Stage, ...]
     head: int
+    stem_stride: int = 1
 
 
 NETWORKS = {
     "small": ResNetShape(16, (Stage(16, 2, 16), Stage(32, 3, 32)), 64),
     "medium": ResNetShape(16, (Stage(32, 3, 32), Stage(64, 5, 48)), 112),
+    "large": ResNetShape(32, (Stage(48, 2, 32), Stage(80, 4, 64)), 224, stem_stride=2),
 }
 
 
@@ -34,7 +36,7 @@ def resnet(shape: ResNetShape, image_shape: tuple[int, ...], classes: int) -> ke
     pixels = keras.Input(image_shape)
     # With no offset this folds into the first convolution, whose batch normalisation removes the mean.
     trunk = keras.layers.Rescaling(1 / 255, name="scale")(pixels)
-    trunk = _convolution(trunk, shape.stem, "stem")
+    trunk = _convolution(trunk, shape.stem, "stem", shape.stem_stride)
     for number, stage in enumerate(shape.stages, start=1):
         trunk = _convolution(trunk, stage.width, f"down{number}", stride=2)
         for block in range(1, stage.blocks + 1):
