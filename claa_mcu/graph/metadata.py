@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from enum import StrEnum
 
 from claa_mcu.errors import ClaaError
 
@@ -20,14 +21,30 @@ def threshold_to_q7_8(tau: float) -> int:
     return round(tau * Q7_8_ONE)
 
 
+class Role(StrEnum):
+    """What a true flag in the path output stands for. A flag inside a branch that did not run is false."""
+
+    BLOCK = "block"  # a residual block ran: its alpha reached the threshold
+    ROUTE = "route"  # the router chose the transformer, not the shallow network
+    DEPTH = "depth"  # a further transformer block ran: the vote before it fell short of the threshold
+    HEAD = "head"  # an attention head ran; the threshold has no say in it
+
+
 @dataclass(frozen=True)
 class Metadata:
-    """Names and defaults. Other people's models have none, and get the empty value."""
+    """Names and defaults. Other people's models have none, and get the empty value. Each gate has a name and a role."""
 
     class_names: tuple[str, ...] = ()
     gate_names: tuple[str, ...] = ()
     tau: float | None = None
     dataset: str | None = None
+    gate_roles: tuple[Role, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.gate_roles:
+            object.__setattr__(self, "gate_roles", (Role.BLOCK,) * len(self.gate_names))
+        if len(self.gate_roles) != len(self.gate_names):
+            raise ValueError("each gate needs one role")
 
     def to_bytes(self) -> bytes:
         return json.dumps({"format": FORMAT, **asdict(self)}).encode()
@@ -43,6 +60,7 @@ class Metadata:
                 gate_names=tuple(map(str, fields["gate_names"])),
                 tau=None if fields["tau"] is None else float(fields["tau"]),
                 dataset=None if fields["dataset"] is None else str(fields["dataset"]),
+                gate_roles=tuple(map(Role, fields.get("gate_roles", ()))),
             )
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
             raise ClaaError(f"the model's {METADATA_NAME} metadata is damaged; export the model again") from error
