@@ -4,6 +4,8 @@ import json
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 
+import msgspec
+
 from claa_mcu.errors import ClaaError
 
 METADATA_NAME = "claa_mcu"
@@ -26,7 +28,7 @@ class Role(StrEnum):
 
     BLOCK = "block"  # a residual block ran: its alpha reached the threshold
     ROUTE = "route"  # the router chose the transformer, not the shallow network
-    DEPTH = "depth"  # a further transformer block ran: the vote before it fell short of the threshold
+    DEPTH = "depth"  # a further transformer block ran: the vote before it did not pass the threshold
     HEAD = "head"  # an attention head ran; the threshold has no say in it
 
 
@@ -39,6 +41,8 @@ class Metadata:
     tau: float | None = None
     dataset: str | None = None
     gate_roles: tuple[Role, ...] = ()
+    # The seed and the share of the training samples that were held out.
+    validation: tuple[int, float] | None = None
 
     def __post_init__(self) -> None:
         if not self.gate_roles:
@@ -61,6 +65,7 @@ class Metadata:
                 tau=None if fields["tau"] is None else float(fields["tau"]),
                 dataset=None if fields["dataset"] is None else str(fields["dataset"]),
                 gate_roles=tuple(map(Role, fields.get("gate_roles", ()))),
+                validation=msgspec.convert(fields.get("validation"), tuple[int, float] | None),
             )
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
             raise ClaaError(f"the model's {METADATA_NAME} metadata is damaged; export the model again") from error

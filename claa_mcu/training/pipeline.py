@@ -13,6 +13,7 @@ from claa_mcu.convert.lower import lower
 from claa_mcu.convert.output import check_output, write_model
 from claa_mcu.convert.ranges import calibrate, range_owners
 from claa_mcu.data import Samples
+from claa_mcu.data.holdout import hold_out
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph.metadata import Metadata
 from claa_mcu.graph.writer import serialize
@@ -55,7 +56,7 @@ def train(
             step.reconfigure(momentum=_NORMALISATION_MOMENTUM)
     strategy = strategy or tf.distribute.get_strategy()
     keras.utils.set_random_seed(settings.seed)
-    training, validation = _hold_out(samples, settings)
+    training, validation = hold_out(samples, settings.validation, settings.seed)
     trainer = Trainer(training, validation, settings, strategy, console or Console(quiet=True))
     checkpoints, run = output.with_suffix(".checkpoints"), _describe(logits, samples, settings)
 
@@ -76,7 +77,8 @@ def train(
     rounding.update_steps()
 
     names = samples.class_names or tuple(map(str, range(logits.shape[0])))
-    write_model(output, serialize(lower(logits, ranges, Metadata(class_names=names, dataset=dataset))))
+    metadata = Metadata(class_names=names, dataset=dataset, validation=(settings.seed, settings.validation))
+    write_model(output, serialize(lower(logits, ranges, metadata)))
     return evaluate(output, validation)
 
 
@@ -104,12 +106,6 @@ def _check(logits: Step, samples: Samples) -> None:
             "change the network's input or last layer, or the data"
         )
     range_owners(in_order(fold(logits)))
-
-
-def _hold_out(samples: Samples, settings: Settings) -> tuple[Samples, Samples]:
-    order = np.random.default_rng(settings.seed).permutation(len(samples))
-    count = max(1, round(settings.validation * len(samples)))
-    return samples.take(order[count:]), samples.take(order[:count])
 
 
 def _with_alphas(logits: Step) -> list[Step]:
