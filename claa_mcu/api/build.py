@@ -7,10 +7,10 @@ import msgspec
 from claa_mcu.boards import DEFAULT_BOARD, Board, load_board
 from claa_mcu.bundled import resolve_model
 from claa_mcu.compiler.driver import compile_graph
+from claa_mcu.compiler.library import Library
 from claa_mcu.compiler.options import CompileOptions
-from claa_mcu.device.base import Inference
 from claa_mcu.device.emulator import Emulator
-from claa_mcu.device.feeding import extreme_paths
+from claa_mcu.device.emulator.survey import Survey, survey_paths
 from claa_mcu.device.litert import LiteRT
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph import Interface
@@ -67,9 +67,7 @@ def _compile(
     image = read_image(elf)
     if board.firmware:
         write_files(stage, {"firmware.bin": image.content, "firmware.hex": image.intel_hex()})
-    runs = _try_out(elf, graph, board, library.name)
-    cycles = [run.cycles for run in runs if run.cycles is not None]
-    by_layer = [run.layer_cycles for run in runs if run.layer_cycles is not None]
+    survey = _try_out(elf, graph, board, library)
     return msgspec.structs.replace(
         record,
         flash_bytes=len(image.content),
@@ -82,21 +80,24 @@ def _compile(
         profile=profile,
         build_id=image.build_id.hex(),
         arena_bytes=library.arena_bytes,
-        cycles_modelled_max=max(cycles, default=None),
-        cycles_modelled_min=min(cycles, default=None),
+        cycles_modelled_max=survey.worst_cycles,
+        cycles_modelled_min=survey.best_cycles,
         layers=library.layers,
-        layer_cycles_modelled=tuple(map(max, zip(*by_layer, strict=True))),
+        layer_cycles_modelled=survey.layer_cycles,
+        branching=library.branching,
+        stretch_cycles_modelled=survey.stretch_cycles,
+        least_deadline_cycles_modelled=survey.least_deadline,
     )
 
 
-def _try_out(elf: Path, graph: Graph, board: Board, name: str) -> list[Inference]:
-    """Run the extreme paths in the emulator, which raises on a fault."""
-    with Emulator(elf, graph, board, name) as emulator:
-        runs = [emulator.run(inputs) for inputs in extreme_paths(graph)]
-    needed = max(run.stack_bytes or 0 for run in runs) + (FIRMWARE_STACK_BYTES if board.firmware else 0)
+def _try_out(elf: Path, graph: Graph, board: Board, library: Library) -> Survey:
+    """Run every layer in the emulator, which raises on a fault."""
+    with Emulator(elf, graph, board, library.name) as emulator:
+        survey = survey_paths(emulator, graph, library.branching)
+    needed = survey.stack_bytes + (FIRMWARE_STACK_BYTES if board.firmware else 0)
     if needed > board.stack_bytes:
         raise ClaaError(
             f"the firmware needs {needed} bytes of stack and {board.name} gives it {board.stack_bytes}; "
             "raise stack_bytes in a board file of your own"
         )
-    return runs
+    return survey

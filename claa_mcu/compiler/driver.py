@@ -11,6 +11,7 @@ from claa_mcu.compiler.passes.branch_results import own_branch_results
 from claa_mcu.compiler.passes.constant_channels import remove_constant_channels
 from claa_mcu.compiler.passes.dead_code import remove_dead_code
 from claa_mcu.compiler.passes.dilation import fuse_dilations
+from claa_mcu.compiler.passes.gates import fuse_gates
 from claa_mcu.compiler.passes.padding import fold_padding
 from claa_mcu.compiler.passes.products import lower_products
 from claa_mcu.compiler.passes.routes import route_moves
@@ -29,8 +30,7 @@ def compile_graph(graph: Graph, target: Target, options: CompileOptions) -> Libr
         verify(graph)
     liveness = Liveness(graph)
     kernels, plan = choose_kernels(graph, liveness, target, options)
-    files, layers = emit_library(graph, liveness, kernels, plan, options.name)
-    library = Library(options.name, files, plan.size, layers)
+    library = emit_library(graph, liveness, kernels, plan, options.name)
     return with_cmsis_nn(library, options.cmsis_nn) if options.kernels == "cmsis-nn" else library
 
 
@@ -46,5 +46,6 @@ def _passes(options: CompileOptions) -> list[Callable[[Graph], Graph]]:
         tabulate,
         remove_dead_code,
         *[remove_constant_channels] * (is_ours and options.remove_constant_channels),
+        *[fuse_gates] * is_ours,
         own_branch_results,
     ]

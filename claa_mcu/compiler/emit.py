@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from claa_mcu.compiler.branching import Outcome
 from claa_mcu.compiler.code import Code, LayerCode, Table, c_type
+from claa_mcu.compiler.conditions import branches_of, find_branching
 from claa_mcu.compiler.kernels.base import Kernel
-from claa_mcu.compiler.library import Layer
+from claa_mcu.compiler.library import Layer, Library
 from claa_mcu.compiler.memory.liveness import Liveness
 from claa_mcu.compiler.memory.placement import Plan, footprint
 from claa_mcu.graph.ir import Array, Graph, Operator, Region, Tensor
@@ -25,9 +27,7 @@ _SPECIAL_VALUES = {
 
 def emit_library(
     graph: Graph, liveness: Liveness, kernels: Mapping[Operator, Kernel], plan: Plan, name: str
-) -> tuple[dict[str, str], tuple[Layer, ...]]:
-    """The files by name, and a record of each layer in them."""
-
+) -> Library:
     def locate(tensor: Tensor) -> int | Array:
         owner = liveness.owner(tensor)
         return owner.values if owner.is_constant else plan.offsets[owner] + liveness.offset(tensor)
@@ -48,13 +48,16 @@ def emit_library(
     }
     bodies = [kernel.emit(LayerCode(code, op.outputs, plan.offsets.get(op))) for op, kernel in kernels.items()]
     tau = graph.metadata.tau
+    branching = find_branching(graph, {operator: index for index, operator in enumerate(layers)})
     values = {
         "name": name,
         "graph": graph,
         "arena_bytes": plan.size,
         "threshold": None if tau is None else {"input": THRESHOLD_INPUT, "default": threshold_to_q7_8(tau)},
         "layers": list(zip(layers.values(), bodies, strict=True)),
-        "calls": list(_calls(graph.body, layers, code)),
+        "calls": list(_calls(graph.body, layers, branches_of(graph), code)),
+        "branching": branching,
+        "outcomes": Outcome,
         "addresses": {tensor: code.address(tensor, "output") for tensor in (*graph.inputs, *graph.outputs)},
         "resets": [_reset(variable, graph, code) for variable in graph.state],
         "support": code.support,
@@ -62,7 +65,8 @@ def emit_library(
         "tables": [(table, c_type(table.values.dtype), _literals(table)) for table in code.tables],
     }
     suffixes = (".h", ".c", "_kernels.h", "_weights.h")
-    return {name + suffix: render(f"library/model{suffix}.j2", **values) for suffix in suffixes}, (*layers.values(),)
+    files = {name + suffix: render(f"library/model{suffix}.j2", **values) for suffix in suffixes}
+    return Library(name, files, plan.size, (*layers.values(),), branching)
 
 
 def _reset(variable: Tensor, graph: Graph, code: Code) -> str:
@@ -75,12 +79,14 @@ def _reset(variable: Tensor, graph: Graph, code: Code) -> str:
     return f"__builtin_memcpy({address}, {code.table(values, 'initial')}, {variable.nbytes});"
 
 
-def _calls(region: Region, layers: Mapping[Operator, Layer], code: Code) -> Iterator[str]:
+def _calls(region: Region, layers: Mapping[Operator, Layer], branches: list[Operator], code: Code) -> Iterator[str]:
     for operator in region.operators:
         if operator.regions:
-            taken, otherwise = ([f"    {line}" for line in _calls(branch, layers, code)] for branch in operator.regions)
+            taken, otherwise = (
+                [f"    {line}" for line in _calls(side, layers, branches, code)] for side in operator.regions
+            )
             condition = code.address(operator.inputs[0], "condition")
-            yield from (f"if (*({condition})) {{", *taken, "} else {", *otherwise, "}")
+            yield from (f"if (take({branches.index(operator)}, {condition})) {{", *taken, "} else {", *otherwise, "}")
         elif layer := layers.get(operator):
             yield f"{layer.function}(); /* {c_comment(layer.operator)} -> {layer.output} */"
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from claa_mcu.compiler.branching import Branching
+
 
 @dataclass(frozen=True)
 class Layer:
@@ -26,5 +28,6 @@ class Library:
     files: dict[str, str]
     arena_bytes: int
     layers: tuple[Layer, ...]
+    branching: Branching
     external_sources: tuple[Path, ...] = ()
     include_dirs: tuple[Path, ...] = ()

@@ -19,6 +19,8 @@ class Inference:
     seconds: float | None = None
     # From a profiling build, in the order of the library's layers.
     layer_cycles: tuple[int, ...] | None = None
+    # From the generated library: the Outcome of each IF.
+    path: bytes = b""
 
 
 class Device(ABC):

@@ -53,8 +53,8 @@ def random_inputs(graph: Graph, seed: int) -> list[Array]:
     return [draw(tensor) for tensor in _data_tensors(graph)]
 
 
-def extreme_paths(graph: Graph) -> list[list[Array]]:
-    """One random sample, with the thresholds that open every gate and shut every gate."""
+def extreme_thresholds(graph: Graph) -> list[list[Array]]:
+    """One random sample, with the lowest threshold and with the highest."""
     thresholds = (None,) if graph.metadata.tau is None else (-128.0, 127.0)
     return [with_threshold(graph, random_inputs(graph, seed=0), tau) for tau in thresholds]
 

@@ -22,6 +22,8 @@ class Kind(IntEnum):
     READ_SENSOR = 0x07
     IDLE_WINDOW = 0x08
     ACTIVE_WINDOW = 0x09
+    READ_PATH = 0x0A
+    SET_DEADLINE = 0x0B
     DONE = 0x80
     STARTED = 0x81
     REFUSED = 0x82

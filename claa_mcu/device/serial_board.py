@@ -40,7 +40,7 @@ class SerialBoard(Device):
         self._clock_hz = build.board.clock_hz
         macs = sum(layer.macs for layer in build.record.layers)
         self._timeout = timeout or _SPARE_SECONDS + _MOST_CYCLES_A_MAC * macs / self._clock_hz
-        self._restarts = 0
+        self._restarts = self._deadline = self._least_deadline = 0
         self._is_greeted = self._has_internal_clock = False
         self._link = Link(port, build.board.firmware.baud, lambda pc: read_program(build.elf_path).locate(pc))
         try:
@@ -63,6 +63,12 @@ class SerialBoard(Device):
 
     def run(self, inputs: Sequence[Array]) -> Inference:
         return self._surviving_resets(lambda: self._run(inputs))
+
+    def set_deadline(self, cycles: int) -> int:
+        """Have the board time the model and keep to a deadline. Returns the least deadline that it can keep."""
+        self._deadline, self._is_greeted = cycles, False
+        self._surviving_resets(lambda: None)
+        return self._least_deadline
 
     def write_sensor(self, address: int, index: int, value: int) -> None:
         self._surviving_resets(lambda: self._request(Kind.WRITE_SENSOR, address << 24 | index << 16 | value))
@@ -99,6 +105,9 @@ class SerialBoard(Device):
                 "check its supply, and the oscillator in its board file"
             )
         self._has_internal_clock |= hello.payload[-1] == _CLOCK_INTERNAL
+        if self._deadline:
+            seconds = self._timeout * (1 + self._build.record.branch_count)
+            self._least_deadline = self._request(Kind.SET_DEADLINE, self._deadline, work_seconds=seconds).argument
         self._is_greeted = True
 
     def _request(self, kind: Kind, argument: int = 0, payload: bytes = b"", work_seconds: float = 0) -> Frame:
@@ -125,6 +134,8 @@ class SerialBoard(Device):
         start = time.monotonic()
         answer = self._request(Kind.RUN, work_seconds=self._timeout)
         seconds = time.monotonic() - start
+        # Read before the outputs, whose checksum shows a reset.
+        path = self._receive(Kind.READ_PATH, 0, self._build.record.branch_count)
         tensors = self._graph.outputs
         contents = [self._receive(Kind.READ_OUTPUT, index, tensor.nbytes) for index, tensor in enumerate(tensors)]
         if struct.unpack("<II", answer.payload) != (sent_crc, zlib.crc32(b"".join(contents))):
@@ -141,7 +152,7 @@ class SerialBoard(Device):
             np.frombuffer(content, tensor.dtype).reshape(tensor.shape)
             for content, tensor in zip(contents, tensors, strict=True)
         )
-        return Inference(outputs, cycles=answer.argument, layer_cycles=layer_cycles)
+        return Inference(outputs, cycles=answer.argument, layer_cycles=layer_cycles, path=path)
 
     def _watch(self, address: int, inputs: Sequence[Array] | None) -> Window:
         sent_crc = None if inputs is None else self._send(inputs)

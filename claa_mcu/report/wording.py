@@ -43,12 +43,16 @@ def build_lines(record: BuildRecord) -> list[tuple[str, str]]:
         if board.clock_hz:
             times = " to ".join(f"{board.milliseconds(cycles):.2f}" for cycles in ends)
             latency = f"{times} ms at {board.clock_hz / 1e6:g} MHz, {latency}"
-        latency += " (estimated: modelled" + (", from the shortest path to the longest)" if len(ends) > 1 else ")")
-    return [
+        latency += " (estimated: modelled" + (", best case to worst case)" if len(ends) > 1 else ")")
+    lines = [
         ("Flash", _share(record.flash_bytes, board.flash_bytes)),
         ("RAM", f"{_share(record.ram_bytes, board.ram_bytes)}, {board.stack_bytes:,} of them stack"),
         ("Latency", latency),
     ]
+    if least := record.least_deadline_cycles_modelled:
+        time = f"{board.milliseconds(least):.2f} ms, " if board.clock_hz else ""
+        lines.append(("Deadline", f"can be as short as {time}{least:,} cycles (modelled)"))
+    return lines
 
 
 def headline(summary: Summary) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from claa_mcu.boards import Board
+from claa_mcu.compiler.branching import Branching
 from claa_mcu.compiler.library import Layer
 from claa_mcu.errors import ClaaError
 from claa_mcu.toolchain.folder import sha256_of
@@ -36,12 +37,19 @@ class BuildRecord(msgspec.Struct, frozen=True, kw_only=True):
     profile: bool = False
     build_id: str = ""
     arena_bytes: int | None = None
-    # With every gate open and with every gate shut; equal for a model without gates.
+    # On the dearest path through the IFs and on the cheapest; equal for a model without any.
     cycles_modelled_max: int | None = None
     cycles_modelled_min: int | None = None
     layers: tuple[Layer, ...] = ()
-    # Each layer on those two paths; 0 for one that neither takes.
     layer_cycles_modelled: tuple[int, ...] = ()
+    # Builds from before there were deadlines lack these three.
+    branching: Branching | None = None
+    stretch_cycles_modelled: tuple[int, ...] = ()
+    least_deadline_cycles_modelled: int | None = None
+
+    @property
+    def branch_count(self) -> int:
+        return len(self.branching.optional) if self.branching else 0
 
 
 class _Flashed(msgspec.Struct):

@@ -47,6 +47,7 @@ def link_firmware(
     sources["firmware/binding.c"] = render(
         "firmware/binding.c.j2",
         name=library.name,
+        branching=library.branching,
         build_id=_build_id(sources, library, compiler),
         has_firmware=bool(board.firmware),
     )

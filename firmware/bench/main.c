@@ -60,6 +60,9 @@ static void hello(void)
     } greeting;
     __builtin_memcpy(greeting.build_id, binding.build_id, sizeof greeting.build_id);
     greeting.clock_source = (uint8_t)clock_source();
+    if (binding.branches.set_deadline) {
+        binding.branches.set_deadline(0); /* an earlier session's must not outlast it */
+    }
     answer(KIND_DONE, PROTOCOL_VERSION, &greeting, sizeof greeting);
 }
 
@@ -76,6 +79,21 @@ static void run(void)
     marker_set(false);
     crcs[1] = tensors_crc(&binding.outputs);
     finish(failed ? REFUSAL_MODEL_FAILED : REFUSAL_NONE, cycles, crcs, sizeof crcs);
+}
+
+/* Times the model on this chip first. The answer is the least deadline, which the host compares with its own. */
+static void set_deadline(uint32_t cycles)
+{
+    if (!binding.branches.set_deadline) {
+        refuse(REFUSAL_BAD_REQUEST);
+        return;
+    }
+    answer(KIND_STARTED, 0, NULL, 0);
+    cycles_start();
+    profile_begin();
+    const int failed = binding.branches.time_paths(cycles_now);
+    binding.branches.set_deadline(cycles);
+    finish(failed ? REFUSAL_MODEL_FAILED : REFUSAL_NONE, binding.branches.least_deadline(), NULL, 0);
 }
 
 static void watch_power(uint8_t address, bool active)
@@ -110,6 +128,13 @@ static void obey(uint8_t kind, uint32_t argument)
         send_chunk(argument < bytes ? from + argument : NULL, bytes - argument);
         break;
     }
+    case KIND_READ_PATH:
+        bytes = binding.branches.count;
+        send_chunk(argument < bytes ? binding.branches.path() + argument : NULL, bytes - argument);
+        break;
+    case KIND_SET_DEADLINE:
+        set_deadline(argument);
+        break;
     case KIND_WRITE_SENSOR:
         finish(sensor_write(address, index, (uint16_t)argument), 0, NULL, 0);
         break;

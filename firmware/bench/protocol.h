@@ -15,6 +15,8 @@ enum {
     KIND_READ_SENSOR = 0x07,
     KIND_IDLE_WINDOW = 0x08,
     KIND_ACTIVE_WINDOW = 0x09,
+    KIND_READ_PATH = 0x0A,
+    KIND_SET_DEADLINE = 0x0B,
     /* Answers. */
     KIND_DONE = 0x80,
     KIND_STARTED = 0x81,

@@ -7,6 +7,7 @@ from elftools.elf.elffile import ELFFile
 from intelhex import IntelHex
 
 from claa_mcu.boards import load_board
+from claa_mcu.compiler.branching import Branching, Stretch
 from claa_mcu.compiler.library import Library
 from claa_mcu.errors import ClaaError
 from claa_mcu.resources import FIRMWARE
@@ -48,7 +49,8 @@ int main(void) {
 
 
 def tiny(arena_bytes=64, statement=""):
-    return Library("tiny", {"tiny.h": HEADER, "tiny.c": SOURCE % (arena_bytes, statement)}, arena_bytes, ())
+    files = {"tiny.h": HEADER, "tiny.c": SOURCE % (arena_bytes, statement)}
+    return Library("tiny", files, arena_bytes, (), Branching((Stretch((), 0),), ()))
 
 
 @pytest.mark.parametrize("compiler", ["zig", "gcc"])

@@ -15,6 +15,9 @@ _PAGE = 4096
 _ITCM_BYTES = 16 << 10
 # The page where calls start and end. A Cortex-M keeps this address for external memory.
 HARNESS = 0x9F00_0000
+# After it, room for what a call is given by pointer.
+ARGUMENTS = HARNESS + _PAGE
+_HARNESS_BYTES = 16 * _PAGE
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +36,7 @@ class AddressSpace:
         self.banks = [
             flash,
             Bank(memory.ram_start, _pages(memory.ram_bytes), is_writable=True),
-            Bank(HARNESS, _pages(_PAGE), is_writable=True),
+            Bank(HARNESS, _pages(_HARNESS_BYTES), is_writable=True),
         ]
         if memory.flash_stream_start is not None:
             self.banks.append(Bank(memory.flash_stream_start, flash.content, is_writable=False))

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from claa_mcu.boards import Board
-from claa_mcu.device.base import Device, Inference
-from claa_mcu.device.emulator.address_space import AddressSpace
+from claa_mcu.device.base import Inference
+from claa_mcu.device.emulator.address_space import ARGUMENTS, AddressSpace
 from claa_mcu.device.emulator.machine import Machine, fault
 from claa_mcu.device.emulator.processors import PROCESSORS
 from claa_mcu.device.emulator.program import read_program
 from claa_mcu.device.emulator.tracer import COUNTING_HOOKS, MEMORY_HOOKS, Tracer
-from claa_mcu.device.inputs import checked_inputs
+from claa_mcu.device.linked import LinkedLibrary
 from claa_mcu.errors import ClaaError
-from claa_mcu.graph.ir import Array, Graph, Tensor
+from claa_mcu.graph.ir import Array, Graph
 from claa_mcu.timing.instruction import decode
 from claa_mcu.timing.machine_code import block_cycles, disassemble
 from claa_mcu.timing.memory import MISPREDICT_CYCLES, UNALIGNED_CYCLES, cached_ranges
@@ -32,15 +32,24 @@ class _MemoryUse:
     stack_bytes: int
 
 
-class Emulator(Device):
+class Emulator(LinkedLibrary):
     """Calls `<name>_invoke` in an ELF file. State lasts from one run to the next, as on a board.
 
     Cycles are modelled, and left out if `timed` is false or the board's core has no timing model. Pipeline and branch
     costs are each run's own. Caches, alignment and stack depth are followed on the first run of each path.
     """
 
-    def __init__(self, elf_path: Path, graph: Graph, board: Board, name: str = "model", *, timed: bool = True) -> None:
-        self._graph, self._name = graph, name
+    def __init__(
+        self,
+        elf_path: Path,
+        graph: Graph,
+        board: Board,
+        name: str = "model",
+        *,
+        timed: bool = True,
+        branch_count: int = 0,
+    ) -> None:
+        super().__init__(graph, name, branch_count)
         self._timed = timed and board.is_modelled
         self._program = program = read_program(Path(elf_path))
         cached = cached_ranges(board.banks)
@@ -60,12 +69,22 @@ class Emulator(Device):
         self._quick, self._thorough = machine(COUNTING_HOOKS), machine(MEMORY_HOOKS)
         self._prices: list[float] = []
         self._paths: dict[tuple[bytes, int], _MemoryUse] = {}
-        self._succeed(self._quick, "init")
+        self._succeed("init")
+
+    def run_along(self, path: bytes, inputs: Sequence[Array]) -> Inference:
+        """Take this path whatever the data, for the sake of its cycles and its stack."""
+        if not path:
+            return self.run(inputs)
+        self._write(ARGUMENTS, path)
+        self._call("force_path", ARGUMENTS)
+        inference = self.run(inputs)
+        self._call("force_path", 0)
+        return inference
 
     def run(self, inputs: Sequence[Array]) -> Inference:
         self._write_inputs(inputs)
         before = self._space.save()
-        self._succeed(self._quick, "invoke")
+        self._succeed("invoke")
         blocks = self._quick.tracer.sites.copy()
 
         code_bytes = self._by_layer(blocks, blocks["runs"] * blocks["size"])
@@ -75,24 +94,24 @@ class Emulator(Device):
             self._paths[path] = self._follow_memory()
         memory = self._paths[path]
 
-        outputs = tuple(self._read_output(index, tensor) for index, tensor in enumerate(self._graph.outputs))
+        outputs, taken = self._read_outputs(), self._read_path()
         if not self._timed:
-            return Inference(outputs, stack_bytes=memory.stack_bytes)
+            return Inference(outputs, stack_bytes=memory.stack_bytes, path=taken)
         cycles = np.rint(self._core_cycles(blocks) + memory.stall_cycles)
         layer_cycles = tuple(map(int, np.bincount(np.array(self._layer_numbers, int), cycles[1:])))
-        return Inference(outputs, int(cycles.sum()), memory.stack_bytes, layer_cycles=layer_cycles)
+        return Inference(outputs, int(cycles.sum()), memory.stack_bytes, layer_cycles=layer_cycles, path=taken)
 
-    def _succeed(self, machine: Machine, function: str) -> None:
-        if status := machine.call(f"{self._name}_{function}"):
-            raise fault(f"returned {np.uint32(status).astype(np.int32)} from {self._name}_{function}")
+    def _call(self, function: str, argument: int = 0) -> int:
+        return self._quick.call(f"{self._name}_{function}", argument)
 
-    def _write_inputs(self, inputs: Sequence[Array]) -> None:
-        for index, array in enumerate(checked_inputs(self._graph.inputs, inputs)):
-            self._space.write(self._quick.call(f"{self._name}_input", index), array.tobytes())
+    def _read(self, address: int, size: int) -> bytes:
+        return self._space.read(address, size)
 
-    def _read_output(self, index: int, tensor: Tensor) -> Array:
-        data = self._space.read(self._quick.call(f"{self._name}_output", index), tensor.nbytes)
-        return np.frombuffer(data, tensor.dtype).reshape(tensor.shape).copy()
+    def _write(self, address: int, data: bytes) -> None:
+        self._space.write(address, data)
+
+    def _failure(self, what: str) -> ClaaError:
+        return fault(what)
 
     def _by_layer(self, sites: Array, amounts: Array) -> Array:
         return np.bincount(sites["layer"], amounts, minlength=1 + len(self._layer_numbers))
@@ -103,7 +122,7 @@ class Emulator(Device):
         return self._by_layer(blocks, blocks["runs"] * self._prices + blocks["mispredicts"] * MISPREDICT_CYCLES)
 
     def _follow_memory(self) -> _MemoryUse:
-        self._succeed(self._thorough, "invoke")
+        self._thorough.call(f"{self._name}_invoke")
         sites = self._thorough.tracer.sites
         unaligned = sites["runs"] * (sites["size"] == 0)
         for address in np.unique(sites["address"][unaligned > 0]).tolist():

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from claa_mcu.device.feeding import extreme_paths
+from claa_mcu.device.feeding import extreme_thresholds
 from claa_mcu.device.reference import FLOAT_TOLERANCE, inexact_outputs, open_reference
 from claa_mcu.graph.ir import Array, Graph
 
@@ -26,14 +26,14 @@ class KnownAnswers:
 
 
 def known_answers(model_path: Path, graph: Graph) -> KnownAnswers:
-    """The reference's outputs on the longest and the shortest path, which between them take every gate both ways."""
+    """The reference's outputs at the two ends of the threshold, which take each gate that it governs both ways."""
     arrays: dict[bytes, int] = {}
 
     def indices(tensors: Sequence[Array]) -> list[int]:
         return [arrays.setdefault(tensor.tobytes(), len(arrays)) for tensor in tensors]
 
     cases = []
-    for inputs in extreme_paths(graph):
+    for inputs in extreme_thresholds(graph):
         with open_reference(model_path, graph) as reference:
             cases.append(Case(indices(inputs), indices(reference.run(inputs).outputs)))
     return KnownAnswers(list(arrays), cases, inexact_outputs(graph))

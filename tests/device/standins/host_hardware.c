@@ -14,7 +14,8 @@ static bool ticking;
 
 clock_source_t clock_source(void) { return (clock_source_t)atoi(getenv("CLOCK_SOURCE")); }
 void cycles_start(void) {}
-uint32_t cycles_now(void) { return cycles; }
+/* Reading the counter takes CYCLES_A_READ, which gives the model's own timing something to see. */
+uint32_t cycles_now(void) { return cycles += (uint32_t)atoi(getenv("CYCLES_A_READ")); }
 
 int __real_model_invoke(void);
 int __wrap_model_invoke(void)

@@ -1,0 +1,57 @@
+"""Finds a graph's IFs, the stretches between them, and which of them a deadline may skip."""
+
+from collections.abc import Iterator, Mapping
+
+from claa_mcu.compiler.branching import Branching, Stretch
+from claa_mcu.compiler.kernels.base import VIEWS
+from claa_mcu.graph.ir import Graph, Operator, Region, Tensor
+from claa_mcu.graph.metadata import THRESHOLD_INPUT
+
+_RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
+
+
+def branches_of(graph: Graph) -> list[Operator]:
+    """The IFs, in the order that paths list them."""
+    return [operator for operator in graph.body.walk() if operator.kind == "IF"]
+
+
+def deciders(graph: Graph) -> dict[Tensor, Operator]:
+    """The operator that computes each tensor, looking through changes of shape."""
+    found: dict[Tensor, Operator] = {}
+    for operator in graph.body.walk():
+        source = found.get(operator.inputs[0]) if operator.kind in _RESHAPES else None
+        found.update(dict.fromkeys(operator.outputs, source or operator))
+    return found
+
+
+def find_branching(graph: Graph, layer_numbers: Mapping[Operator, int]) -> Branching:
+    numbers = {branch: number for number, branch in enumerate(branches_of(graph))}
+    stretches: dict[int, Stretch] = {}
+
+    def lead_into(after: Stretch, region: Region) -> Stretch:
+        for operator in reversed(region.operators):
+            if (at := numbers.get(operator)) is not None:
+                stretches[2 * at + 2], stretches[2 * at + 1] = (lead_into(after, side) for side in operator.regions)
+                after = Stretch((), at)
+            elif operator in layer_numbers:
+                after = Stretch((layer_numbers[operator], *after.layers), after.end)
+        return after
+
+    stretches[0] = lead_into(Stretch((), len(numbers)), graph.body)
+    return Branching(tuple(stretch for _, stretch in sorted(stretches.items())), tuple(_optional(graph)))
+
+
+def _optional(graph: Graph) -> Iterator[bool]:
+    """An IF is optional if the threshold feeds its condition, and nothing has yet read that as true."""
+    governed = {graph.inputs[THRESHOLD_INPUT]} if graph.metadata.tau is not None else set()
+    origins, read = deciders(graph), set()
+    for operator in graph.body.walk():
+        if operator.kind == "IF":
+            decider = origins.get(operator.inputs[0])
+            # Clearing a condition in place must change nothing but that condition.
+            is_own = decider is not None and decider.kind not in VIEWS and decider not in read
+            yield is_own and operator.inputs[0] in governed
+        elif not governed.isdisjoint(operator.inputs):
+            governed.update(operator.outputs[:1])
+        if operator.kind not in _RESHAPES:
+            read.update(origins.get(tensor) for tensor in operator.inputs if tensor.dtype == bool)
