@@ -12,6 +12,8 @@ from claa_mcu.compiler.passes.constant_channels import remove_constant_channels
 from claa_mcu.compiler.passes.dead_code import remove_dead_code
 from claa_mcu.compiler.passes.dilation import fuse_dilations
 from claa_mcu.compiler.passes.gates import fuse_gates
+from claa_mcu.compiler.passes.layer_norm import fuse_layer_norms
+from claa_mcu.compiler.passes.merged_routes import merge_routes
 from claa_mcu.compiler.passes.padding import fold_padding
 from claa_mcu.compiler.passes.products import lower_products
 from claa_mcu.compiler.passes.routes import route_moves
@@ -25,7 +27,7 @@ from claa_mcu.graph.verify import verify
 
 def compile_graph(graph: Graph, target: Target, options: CompileOptions) -> Library:
     """Compile a model to C. Raises ClaaError if it is unsupported or does not fit."""
-    for rewrite in _passes(options):
+    for rewrite in _passes(target, options):
         graph = rewrite(graph)
         verify(graph)
     liveness = Liveness(graph)
@@ -34,7 +36,7 @@ def compile_graph(graph: Graph, target: Target, options: CompileOptions) -> Libr
     return with_cmsis_nn(library, options.cmsis_nn) if options.kernels == "cmsis-nn" else library
 
 
-def _passes(options: CompileOptions) -> list[Callable[[Graph], Graph]]:
+def _passes(target: Target, options: CompileOptions) -> list[Callable[[Graph], Graph]]:
     # CMSIS-NN is the yardstick, so it runs the convolutions as the model gives them.
     is_ours = options.kernels != "cmsis-nn"
     return [
@@ -44,7 +46,9 @@ def _passes(options: CompileOptions) -> list[Callable[[Graph], Graph]]:
         lower_products,
         route_moves,
         tabulate,
+        *[fuse_layer_norms] * (options.kernels != "portable" and target.has_dsp),
         remove_dead_code,
+        merge_routes,
         *[remove_constant_channels] * (is_ours and options.remove_constant_channels),
         *[fuse_gates] * is_ours,
         own_branch_results,

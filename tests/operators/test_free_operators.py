@@ -38,7 +38,7 @@ def test_a_join_of_channels_copies_whole_runs():
     net = Network()
     a = net.input((1, 9, 9, 24))
     joined = net.operator("CONCATENATION", [a, a], net.like(a, (1, 9, 9, 48)), axis=3)
-    text = compile_model(net.tflite([joined])).files["model.c"]
+    text = compile_model(net.tflite([joined]), kernels="portable").files["model.c"]
     assert text.count("< 81;") == text.count(", 24);") == 2
 
 

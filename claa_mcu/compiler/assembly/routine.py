@@ -1,7 +1,7 @@
 """A builder of leaf routines whose loop counts and strides are known at compile time."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -12,6 +12,7 @@ from claa_mcu.compiler.code import Function
 from claa_mcu.resources import render
 
 _SINGLE_REACH, _DOUBLE_REACH = range(-255, 4096), range(-1020, 1021)
+_ARGUMENT_REGISTERS, _SAVED_BYTES = 4, 36
 
 
 @dataclass(eq=False)
@@ -23,7 +24,7 @@ class Pointer:
 
 
 class Routine:
-    """A C-callable function of up to four arguments. A `crowded` one keeps its loop counters on the stack."""
+    """A C-callable function. A `crowded` one keeps its loop counters on the stack, and has at most four arguments."""
 
     def __init__(self, label: str, purpose: str, *, crowded: bool = False) -> None:
         self._label, self._purpose, self._crowded = label, purpose, crowded
@@ -32,9 +33,15 @@ class Routine:
         self._statements: list[Statement] = []
         self._labels = itertools.count(1)
         self._depth = self._deepest = 0
+        self._result_type = "void"
 
     def argument(self, declaration: str) -> Register:
-        register = Register(f"r{len(self._parameters)}")
+        on_stack = len(self._parameters) - _ARGUMENT_REGISTERS
+        if on_stack < 0:
+            register = Register(f"r{len(self._parameters)}")
+        else:
+            assert not self._crowded, "the loop counters lie in the way"
+            register = self.op("ldr", f"[sp, #{_SAVED_BYTES + 4 * on_stack}]")
         self._parameters[register] = declaration
         return register
 
@@ -60,9 +67,9 @@ class Routine:
         self._statements.append(Line(f"{mnemonic} {{}}, [{{}}, #{at}]", (result, pointer.register), written=1))
         return result
 
-    def look_up(self, table: Register, index: Register) -> Register:
-        result = Register()
-        self._statements.append(Line("ldr {}, [{}, {}, lsl #2]", (result, table, index), written=1))
+    def look_up(self, table: Register, index: Register, *, of_bytes: bool = False) -> Register:
+        result, text = Register(), "ldrb {}, [{}, {}]" if of_bytes else "ldr {}, [{}, {}, lsl #2]"
+        self._statements.append(Line(text, (result, table, index), written=1))
         return result
 
     def store(self, mnemonic: str, pointer: Pointer, offset: int, *values: Register) -> None:
@@ -94,6 +101,14 @@ class Routine:
             step(size)
         step(-count)
 
+    def nest(self, what: str, counts: Sequence[int], steps: Mapping[Pointer, Sequence[int]]) -> Iterator[None]:
+        """A sweep for each count, one inside the other. Each pointer has a step for each of them."""
+        if not counts:
+            yield
+            return
+        for _ in self.sweep(what, counts[0], {pointer: each[0] for pointer, each in steps.items()}):
+            yield from self.nest(what, counts[1:], {pointer: each[1:] for pointer, each in steps.items()})
+
     @contextmanager
     def loop(self, note: str, trips: int | Register) -> Iterator[None]:
         """Repeat the body at least once. Whatever it adds to a pointer's `ahead` is added on every trip."""
@@ -119,10 +134,15 @@ class Routine:
             self._statements.append(Line(f"str {{}}, {slot}", (counter,), written=0))
         self._statements.append(LoopEnd(label))
 
+    def returning(self, value: Register) -> Function:
+        self._result_type = "int32_t"
+        self._statements.append(Line("mov r0, {}", (value,), written=0))
+        return self.finish()
+
     def finish(self) -> Function:
         lines: list[tuple[int, str, str]] = []
         depth = 0
-        allocated = allocate(self._statements, list(self._parameters))
+        allocated = allocate(self._statements, [register for register in self._parameters if register.fixed])
         for is_block, group in itertools.groupby(allocated, key=lambda statement: isinstance(statement, str)):
             for statement in schedule(tuple(group)) if is_block else group:
                 if isinstance(statement, str):
@@ -136,6 +156,7 @@ class Routine:
         text = render(
             "library/native/routine.c.j2",
             purpose=self._purpose,
+            result_type=self._result_type,
             parameters=self._parameters.values(),
             counter_bytes=4 * self._deepest * self._crowded,
             lines=lines,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from claa_mcu.compiler.kernels.convolution import bias_of, has_fixed_weights
-from claa_mcu.compiler.kernels.portable.matrix import ROW_PRODUCTS
+from claa_mcu.compiler.kernels.portable.matrix import row_products
 from claa_mcu.compiler.kernels.portable.route import numbered, routed
 from claa_mcu.compiler.passes.rewrite import rewrite
 from claa_mcu.graph.ir import Graph, Operator, Tensor
@@ -25,8 +25,7 @@ def _dense_product(operator: Operator) -> list[Operator]:
         return [operator]
     (source, weights), bias = operator.inputs[:2], bias_of(operator)
     rows = replace(source, shape=(source.size // weights.shape[1], weights.shape[1]), data=None)
-    inputs = (rows, weights, Tensor(f"{weights.name}/bias", bias.shape, bias.dtype, data=bias))
-    product = replace(operator, kind=ROW_PRODUCTS, inputs=inputs, origin=operator.kind)
+    product = row_products(operator, rows, weights, Tensor(f"{weights.name}/bias", bias.shape, bias.dtype, data=bias))
     return [Operator("RESHAPE", (source,), (rows,)), product]
 
 
@@ -44,8 +43,8 @@ def _batch_product(operator: Operator) -> list[Operator]:
     left, right = operator.inputs
     left = transposed(left) if operator.options["adjX"] else left
     right = right if operator.options["adjY"] else transposed(right)
-    product = Operator(ROW_PRODUCTS, (left, right), operator.outputs, origin=operator.kind)
+    product = row_products(operator, left, right)
     if has_fixed_weights(product) and right.size == right.shape[-2] * right.shape[-1]:
         weights = replace(right, shape=right.shape[-2:]).holding(right.values)
-        product = replace(product, kind="FULLY_CONNECTED", inputs=(left, weights))
+        product = replace(product, kind="FULLY_CONNECTED", inputs=(left, weights), options={})
     return [*steps, product]

@@ -12,13 +12,11 @@ from claa_mcu.compiler.kernels.native.patches import Patches
 from claa_mcu.compiler.kernels.native.product import Product
 from claa_mcu.compiler.kernels.native.requantizer import ByteRequantizer, Requantizer, requantizer_for
 from claa_mcu.compiler.kernels.native.strips import StripKernel, as_rows, strip_heights
-from claa_mcu.compiler.kernels.native.tile import TileShape
+from claa_mcu.compiler.kernels.native.tile import MATRIX_SHAPES, TileShape
 from claa_mcu.compiler.kernels.native.wide_rows import WideRows
 from claa_mcu.compiler.kernels.native.widening import PACKED_BITS
 from claa_mcu.graph.ir import Operator
 
-# Six sums leave just enough registers to load each operand a cycle before it is needed.
-_MATRIX_SHAPES = (TileShape(3, 2), TileShape(2, 2))
 # Plain weights take a register more on their way to the multiplier.
 _PACKED_VECTOR_SHAPE, _PLAIN_VECTOR_SHAPE = TileShape(1, 6), TileShape(1, 4)
 _STAGING_CODE_BYTES = 600
@@ -59,7 +57,7 @@ class DirectConvolution(StripKernel):
         if Patches.suit(layer):
             stagings.append(Patches(layer, bool(packed)))
         vector_shapes = (_PACKED_VECTOR_SHAPE if packed else _PLAIN_VECTOR_SHAPE,)
-        shapes = vector_shapes if layer.window.pixels == layer.window.batches else _MATRIX_SHAPES
+        shapes = vector_shapes if layer.window.pixels == layer.window.batches else MATRIX_SHAPES
         plans = itertools.product(stagings, strip_heights(layer.window.rows.outputs), shapes, costs.CODE_BUDGETS)
         return [cls(operator, layer, requantizer, *plan) for plan in plans]
 

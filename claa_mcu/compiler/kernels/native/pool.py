@@ -3,8 +3,12 @@
 from collections.abc import Iterable
 
 from claa_mcu.compiler.arithmetic import output_range
+from claa_mcu.compiler.assembly.routine import Routine
 from claa_mcu.compiler.code import LayerCode
 from claa_mcu.compiler.kernels.base import Kernel, offers
+from claa_mcu.compiler.kernels.native import costs
+from claa_mcu.compiler.kernels.native.maxima import Maxima
+from claa_mcu.compiler.kernels.native.widening import QUAD
 from claa_mcu.compiler.kernels.portable.pool import pool_taps, pool_window
 from claa_mcu.compiler.kernels.portable.reduce import mean_scaling, reduced_axes
 from claa_mcu.graph.ir import Operator
@@ -16,7 +20,9 @@ def _in_whole_words(operator: Operator) -> bool:
 
 
 def _covers_the_image(operator: Operator) -> bool:
-    if operator.kind == "MEAN":
+    if not _in_whole_words(operator) or operator.output.size != operator.inputs[0].shape[-1]:
+        return False
+    if operator.kind in ("MEAN", "REDUCE_MAX"):
         return len(operator.inputs[0].shape) - 1 not in reduced_axes(operator)
     window = pool_window(operator)
     return window.batches == 1 and all(axis.taps - axis.pad >= axis.inputs for axis in (window.rows, window.columns))
@@ -30,8 +36,7 @@ class GlobalAverage(Kernel):
 
     @classmethod
     def candidates(cls, operator: Operator) -> Iterable[Kernel]:
-        applies = _in_whole_words(operator) and operator.output.size == operator.inputs[0].shape[-1]
-        return [cls(operator)] if applies and _covers_the_image(operator) else []
+        return [cls(operator)] if _covers_the_image(operator) else []
 
     @property
     def cycles(self) -> float:
@@ -50,6 +55,36 @@ class GlobalAverage(Kernel):
             out=mean_scaling(operator) if operator.kind == "MEAN" else None,
             range=output_range(operator),
         )
+
+
+@offers("native", "REDUCE_MAX", "MAX_POOL_2D")
+class GlobalMaximum(Kernel):
+    """Each pass over the pixels takes a cache line's worth of channels."""
+
+    name = "SIMD global maximum"
+
+    @classmethod
+    def candidates(cls, operator: Operator) -> Iterable[Kernel]:
+        has_activation = operator.options.get("fusedActivationFunction")
+        return [cls(operator)] if _covers_the_image(operator) and not has_activation else []
+
+    @property
+    def cycles(self) -> float:
+        return self.operator.inputs[0].size + self.flash_bytes
+
+    def emit(self, code: LayerCode) -> str:
+        source, channels = self.operator.inputs[0], self.operator.output.size
+        pixels = source.size // channels
+        routine = Routine("greatest", f"For each of {channels} channels, the greatest of {pixels} int8.")
+        inputs, output = routine.pointer("const int8_t *input"), routine.pointer("int8_t *output")
+        for words in routine.sweep("quads", channels // QUAD, {inputs: QUAD, output: QUAD}, costs.LINE_BYTES // QUAD):
+            maxima = Maxima(routine, words)
+            for _ in routine.sweep("pixels", pixels, {inputs: channels}):
+                for index in range(words):
+                    maxima.include(routine.load(inputs, QUAD * index), index)
+            for index, word in enumerate(maxima.words):
+                routine.store("str", output, QUAD * index, word)
+        return code.render("native/unary", input=source, output=self.operator.output, routine=routine.finish())
 
 
 @offers("native", "MAX_POOL_2D", "AVERAGE_POOL_2D")

@@ -25,6 +25,10 @@ class TileShape:
         return max(self.sums, self.instructions(per_weight_word) / 2)
 
 
+# Six sums leave just enough registers to load each operand a cycle before it is needed.
+MATRIX_SHAPES = (TileShape(3, 2), TileShape(2, 2))
+
+
 class Tile:
     """`sums[pixel][filter]`. A sum's first product adds to its filter's seed, so starting a tile costs nothing."""
 

@@ -13,7 +13,7 @@ from claa_mcu.compiler.kernels.constraints import constraint
 from claa_mcu.compiler.kernels.portable.elementwise import Elementwise, broadcastable, formula
 from claa_mcu.graph.ir import Array, Operator, Tensor
 
-ADD_HEADROOM_BITS = 20
+_ADD_HEADROOM_BITS = 20
 _WHOLE = {"ADD": np.add, "SUB": np.subtract, "MUL": np.multiply}
 _SIGNS = {"ADD": "+", "SUB": "-", "MUL": "*", "SQUARED_DIFFERENCE": "-"}
 
@@ -22,15 +22,15 @@ def _is_whole(operator: Operator) -> bool:
     return operator.output.dtype == np.int32
 
 
-def _headroom(operator: Operator) -> int:
+def headroom_bits(operator: Operator) -> int:
     """The bits by which the inputs are widened before they are brought to one scale."""
-    for_int8, for_int16 = (7, 0) if operator.kind == "SQUARED_DIFFERENCE" else (ADD_HEADROOM_BITS, 15)
+    for_int8, for_int16 = (7, 0) if operator.kind == "SQUARED_DIFFERENCE" else (_ADD_HEADROOM_BITS, 15)
     return for_int8 if operator.output.dtype == np.int8 else for_int16
 
 
 def _sum_ratios(operator: Operator) -> tuple[float, float, float]:
     (a, b), output = operator.inputs, operator.output
-    common, widening = 2 * max(a.scale, b.scale), 2 ** _headroom(operator)
+    common, widening = 2 * max(a.scale, b.scale), 2 ** headroom_bits(operator)
     if operator.kind == "SQUARED_DIFFERENCE":
         return a.scale / common, b.scale / common, common**2 / (widening**2 * output.scale)
     return a.scale / common, b.scale / common, common / (widening * output.scale)
@@ -71,7 +71,7 @@ _product_fits = must.moderate_ratio(
 
 
 def _on_common_scale(operator: Operator, values: Array, scaling: Scaling) -> Array:
-    return scaling.scale((values - scaling.zero_point) << _headroom(operator))
+    return scaling.scale((values - scaling.zero_point) << headroom_bits(operator))
 
 
 @formula("ADD", *_FUSED, sum_scales_down)
@@ -133,7 +133,7 @@ class Add(_Quantized):
             "scalings": [
                 None if self.is_prepared(t) else s for t, s in zip(self.operator.inputs, scalings, strict=True)
             ],
-            "headroom": _headroom(self.operator),
+            "headroom": headroom_bits(self.operator),
             "sign": _SIGNS[self.operator.kind],
             "squared": self.operator.kind == "SQUARED_DIFFERENCE",
             "out": out,

@@ -1,7 +1,5 @@
 """BATCH_MATMUL, and the product of two matrices that it and a dense layer with computed weights come down to."""
 
-import math
-
 import numpy as np
 
 from claa_mcu.compiler.arithmetic import Scaling, output_range
@@ -9,10 +7,11 @@ from claa_mcu.compiler.code import LayerCode, c_type
 from claa_mcu.compiler.kernels import constraints as must
 from claa_mcu.compiler.kernels.base import CONSTRAINTS, Kernel, offers
 from claa_mcu.compiler.kernels.constraints import Shape, shaped
-from claa_mcu.compiler.kernels.loops import broadcast_loops, loop_index
-from claa_mcu.graph.ir import Operator
+from claa_mcu.compiler.kernels.strided import Strided
+from claa_mcu.graph.ir import Operator, Tensor
 
 # Not a TFLite operator: each row of its first input times each row of its second, plus any bias.
+# Its `layouts` say where the two stacks of matrices lie in the inputs, and where the products go in the output.
 ROW_PRODUCTS = "ROW_PRODUCTS"
 
 
@@ -39,42 +38,59 @@ CONSTRAINTS["BATCH_MATMUL"] = (
 )
 
 
-@offers("portable", ROW_PRODUCTS)
-class RowProducts(Kernel):
-    name = "portable matrix product"
-    simd = False
+def row_products(operator: Operator, left: Tensor, right: Tensor, *biases: Tensor) -> Operator:
+    """What computes an operator's output from two whole stacks of matrices."""
+    stack = tuple(np.broadcast_shapes(left.shape[:-2], right.shape[:-2]))
+    kept = [axis for axis, extent in enumerate(stack) if extent > 1] + [-2, -1]
+    shapes = (left.shape, right.shape, (*stack, left.shape[-2], right.shape[-2]))
+    wholes = (Strided.whole(shape, stack + shape[-2:]) for shape in shapes)
+    layouts = tuple(Strided(tuple(w.shape[a] for a in kept), 0, tuple(w.steps[a] for a in kept)) for w in wholes)
+    options = {**operator.options, "layouts": layouts}
+    return Operator(ROW_PRODUCTS, (left, right, *biases), operator.outputs, options, origin=operator.kind)
+
+
+class MatrixKernel(Kernel):
+    def __init__(self, operator: Operator) -> None:
+        super().__init__(operator)
+        self.left: Strided
+        self.right: Strided
+        self.result: Strided
+        self.left, self.right, self.result = operator.options["layouts"]
+        *self.stack, self.rows, self.columns = self.result.shape
+        self.depth = self.left.shape[-1]
+        self.out = Scaling.of(operator.output.zero_point, _gain(operator))
 
     @property
     def macs(self) -> int:
-        return self.operator.output.size * self.operator.inputs[0].shape[-1]
+        return self.operator.output.size * self.depth
+
+    @property
+    def largest_bias(self) -> int:
+        return sum(int(np.abs(bias.values.astype(np.int64)).max()) for bias in self.operator.inputs[2:])
+
+
+@offers("portable", ROW_PRODUCTS)
+class RowProducts(MatrixKernel):
+    name = "portable matrix product"
 
     @property
     def scratch_bytes(self) -> int:
         """One row of the first input, less its zero point."""
-        return 2 * self.operator.inputs[0].shape[-1]
+        return 2 * self.depth
 
     def emit(self, code: LayerCode) -> str:
         (left, right, *biases), output = self.operator.inputs, self.operator.output
-        extents, strides = broadcast_loops([left.shape[:-2], right.shape[:-2]])
-        starts = [
-            loop_index([stride * math.prod(tensor.shape[-2:]) for stride in each])
-            for tensor, each in zip((left, right), strides, strict=True)
-        ]
-        largest_sum = left.shape[-1] << 8 * (left.dtype.itemsize + right.dtype.itemsize)
-        largest_sum += sum(int(np.abs(bias.values.astype(np.int64)).max()) for bias in biases)
+        largest_sum = (self.depth << 8 * (left.dtype.itemsize + right.dtype.itemsize)) + self.largest_bias
         return code.render(
             "portable/row_products",
             left=left,
             right=right,
             **{"bias": biases[0]} if biases else {},
             output=output,
+            kernel=self,
             element=c_type(output.dtype),
             right_type=c_type(right.dtype),
             wide=output.dtype == np.int16 and not (biases and biases[0].dtype == np.int32),
             sum_bits=largest_sum.bit_length(),
-            simd=self.simd,
-            extents=extents,
-            starts=starts,
-            out=Scaling.of(output.zero_point, _gain(self.operator)),
             range=output_range(self.operator),
         )

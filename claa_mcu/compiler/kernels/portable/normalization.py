@@ -28,5 +28,9 @@ class Normalize(RowWise):
     name = "portable normalization"
     template = "normalize"
 
+    @property
+    def zero_point(self) -> int:
+        return self.operator.inputs[0].zero_point
+
     def parameters(self) -> Mapping[str, object]:
-        return {"zero_point": self.operator.inputs[0].zero_point}
+        return {"zero_point": self.zero_point}

@@ -11,7 +11,8 @@ from claa_mcu.compiler.kernels.base import VIEWS, Kernel, offers
 from claa_mcu.compiler.kernels.loops import index_sum
 from claa_mcu.graph.ir import Array, Operator, Tensor
 
-# Neither is a TFLite operator. A PART is its input from the byte `offset` on; a ROUTE does its `transfers`.
+# Neither is a TFLite operator. A PART is its input from the byte `offset` on; a ROUTE does its `transfers`,
+# and then maps each int8 through its `table`, if it has one.
 PART, ROUTE = "PART", "ROUTE"
 VIEWS.update(("RESHAPE", PART))
 # The widest access that a kernel makes.
@@ -41,6 +42,18 @@ class Transfer:
                 loops.insert(0, offsets)
             places = places[:, ::period]
         return cls(places[:, 0].copy(), tuple(loops), run)
+
+    @property
+    def places(self) -> Array:
+        places = self.starts[:, None]
+        for offsets in (*self.loops, np.arange(self.run)[None]):
+            places = (places[:, :, None] + offsets[:, None]).reshape(2, -1)
+        return places
+
+    @property
+    def is_even(self) -> bool:
+        """Whether each loop has one step on each side."""
+        return all(_is_even(offsets) for loop in self.loops for offsets in loop)
 
 
 def _period(places: Array) -> int:
@@ -95,7 +108,9 @@ class Route(Kernel):
     name = "copy in runs"
 
     def _tables(self) -> Iterator[tuple[str, Array]]:
-        """The offsets that do not grow evenly."""
+        """Any look-up table, and the offsets that do not grow evenly."""
+        if "table" in self.operator.options:
+            yield "table", self.operator.options["table"]
         for part, transfer in enumerate(self.operator.options["transfers"]):
             for depth, loop in enumerate(transfer.loops):
                 for side, offsets in zip(("to", "from"), loop, strict=True):

@@ -15,6 +15,10 @@ class RowWise(Kernel):
 
     template: ClassVar[str]
 
+    @property
+    def depth(self) -> int:
+        return self.operator.inputs[0].shape[-1]
+
     def parameters(self) -> Mapping[str, object]:
         return {}
 
@@ -26,6 +30,9 @@ class RowWise(Kernel):
         return 0 if source.dtype == self.operator.output.dtype else None
 
     def emit(self, code: LayerCode) -> str:
+        return self.render(code, self.template, **self.parameters())
+
+    def render(self, code: LayerCode, template: str, **values: object) -> str:
         source, output = self.operator.inputs[0], self.operator.output
         return code.render(
             "portable/rows",
@@ -33,7 +40,7 @@ class RowWise(Kernel):
             output=output,
             input_type=c_type(source.dtype),
             element=c_type(output.dtype),
-            depth=source.shape[-1],
-            body=self.template,
-            **self.parameters(),
+            depth=self.depth,
+            body=template,
+            **values,
         )

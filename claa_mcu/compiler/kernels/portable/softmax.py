@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 
 import numpy as np
 
@@ -67,13 +68,25 @@ class Softmax(_ForInput):
     name = "table softmax"
     template = "softmax"
 
+    @cached_property
+    def exponentials(self) -> Array:
+        """The Q0.31 weight of an input at each distance below the maximum."""
+        distances = np.arange(256)
+        in_range = distances <= self._radius
+        exponents = self._scaling.scale(-distances * in_range)
+        return (in_range * gemmlowp.exp_of_negative(exponents, _INTEGER_BITS)).astype(np.int32)
+
     def parameters(self) -> Mapping[str, object]:
+        return {"exponentials": self.exponentials, "scaling": self._scaling, "radius": self._radius}
+
+    @property
+    def _scaling(self) -> Scaling:
         gain = _beta(self.operator) * self.operator.inputs[0].scale * 2**_FRACTION_BITS
-        scaling = Scaling.of(0, min(gain, gemmlowp.ONE))
-        distances, radius = np.arange(256), (31 << _FRACTION_BITS) >> scaling.shift
-        in_range = distances <= radius
-        exponentials = in_range * gemmlowp.exp_of_negative(scaling.scale(-distances * in_range), _INTEGER_BITS)
-        return {"exponentials": exponentials.astype(np.int32), "scaling": scaling, "radius": radius}
+        return Scaling.of(0, min(gain, gemmlowp.ONE))
+
+    @property
+    def _radius(self) -> int:
+        return (31 << _FRACTION_BITS) >> self._scaling.shift
 
 
 @offers("portable", "LOG_SOFTMAX")
