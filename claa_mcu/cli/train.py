@@ -17,8 +17,14 @@ def _setting(declaration: str, description: str) -> Callable[[Callable[..., None
 @click.command("train")
 @click.option("--data", default="fashion-mnist", show_default=True, help="A data set's name, file or folder.")
 @click.option("-o", "--output", type=click.Path(path_type=Path), default="model.tflite", show_default=True)
-@click.option("--network", default="small", show_default=True, help="small, medium, or a Keras 2 .keras or .h5 file.")
-@click.option("--gates/--no-gates", default=True, show_default=True, help="Add gates to the residual blocks.")
+@click.option(
+    "--network",
+    default="small",
+    show_default=True,
+    help="A ResNet (small, medium, large), a transformer (vit, shuffle-vit, shuffle-vit-unscaled, uwyn, uwyn-points, "
+    "uwyn-ssd), or a Keras 2 .keras or .h5 file.",
+)
+@click.option("--gates/--no-gates", default=True, show_default=True, help="Add gates to a CNN's residual blocks.")
 @click.option(
     "--image-size", type=click.IntRange(1, 1024), help="The side of the square that image files are fitted to."
 )
@@ -26,7 +32,7 @@ def _setting(declaration: str, description: str) -> Callable[[Callable[..., None
 @_setting("--qat-epochs", "Epochs of quantization-aware fine-tuning.")
 @_setting("--batch-size", "Images in a step, over all workers.")
 @_setting("--learning-rate", "The peak step, as a share of each kernel's norm.")
-@_setting("--skip", "The share of gated blocks to skip on average.")
+@_setting("--skip", "The share of gated blocks or attention heads to skip on average.")
 @_setting("--shift", "Move each image by up to this many pixels.")
 @_setting("--flip/--no-flip", "Mirror half of the images.")
 @_setting("--cutout", "Grey out a square of this side in each image.")
@@ -34,7 +40,7 @@ def _setting(declaration: str, description: str) -> Callable[[Callable[..., None
 @_setting("--bfloat16/--float32", "bfloat16 is faster on processors that have it, and much slower on others.")
 @_setting("--seed", "Decides the first weights, the validation split and the batches.")
 def command(data: str, output: Path, network: str, gates: bool, image_size: int | None, **options: Any) -> None:
-    """Train a gated network and write it as an int8 .tflite file.
+    """Train a network and write it as an int8 .tflite file.
 
     A checkpoint is kept beside the output after each epoch. Repeat the command to resume.
     """

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from claa_mcu.errors import ClaaError
 from claa_mcu.nn.backend import keras
+from claa_mcu.nn.choices import Choose, HeadGate
 from claa_mcu.nn.layers import Gate
 from claa_mcu.nn.steps import Step, consumers, in_order
 
@@ -30,7 +31,15 @@ class GatedBlock:
 def gated_blocks(steps: list[Step]) -> dict[Step, GatedBlock]:
     """The block of each gate, in the order that the gates run."""
     readers = consumers(steps)
-    return {step: _block(step, readers) for step in steps if step.is_a(Gate)}
+    blocks = {step: _block(step, readers) for step in steps if step.is_a(Gate) and not step.is_a(HeadGate)}
+    if blocks and any(step.is_a(Choose, HeadGate) for step in steps):
+        raise ClaaError("the network has both CLAA's gates and UWYN's choices, and one threshold cannot serve both")
+    return blocks
+
+
+def decisions(steps: list[Step]) -> set[Step]:
+    """The steps that decide for a gate or a choice. Their values are not int8."""
+    return {step.inputs[0 if step.is_a(Choose) else 1] for step in steps if step.is_a(Gate, Choose)}
 
 
 def absorbed_relu(step: Step, readers: Mapping[Step, list[Step]]) -> Step | None:

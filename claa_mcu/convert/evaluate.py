@@ -6,29 +6,41 @@ from pathlib import Path
 import numpy as np
 
 from claa_mcu.data import Samples
+from claa_mcu.detection.anchors import default_boxes
+from claa_mcu.detection.boxes import from_rows
+from claa_mcu.detection.precision import Precision, mean_average_precision
 from claa_mcu.device.feeding import data_inputs, with_threshold
 from claa_mcu.device.litert import LiteRT
 from claa_mcu.graph.ir import Array
-from claa_mcu.graph.metadata import PATH_OUTPUT
+from claa_mcu.graph.metadata import PATH_OUTPUT, AnchorGrid, Role
 from claa_mcu.graph.reader import read_model
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`skipped` holds, for each gate, the share of the samples that skipped its block."""
+    """`skipped` holds, for each gate, the share of the samples that skipped its block.
+
+    A detector has a `precision`, and its `accuracy` is that at half overlap.
+    """
 
     samples: int
     accuracy: float
     skipped: tuple[float, ...]
+    precision: Precision | None = None
 
     @classmethod
-    def of(cls, samples: Samples, scores: Array, ran: Array) -> "Evaluation":
-        """`scores` and `ran` have a row for each sample."""
-        accuracy = float(np.mean(scores.argmax(axis=1) == samples.labels))
-        return cls(len(samples), accuracy, tuple((1 - ran.mean(axis=0)).tolist()))
+    def of(cls, samples: Samples, output: Array, ran: Array, grids: tuple[AnchorGrid, ...] = ()) -> "Evaluation":
+        """`output` and `ran` have a row for each sample. A detector's output is in real values."""
+        skipped = tuple((1 - ran.mean(axis=0)).tolist())
+        if not grids:
+            return cls(len(samples), float(np.mean(output.argmax(axis=1) == samples.labels)), skipped)
+        anchors = default_boxes(grids)
+        found = [from_rows(rows.reshape(len(anchors), -1), anchors) for rows in output]
+        precision = mean_average_precision(found, samples.objects)
+        return cls(len(samples), precision.at_half_overlap, skipped, precision)
 
     def __str__(self) -> str:
-        text = f"accuracy {self.accuracy:.2%} on {self.samples:,} images"
+        text = f"{self.precision or f'accuracy {self.accuracy:.2%}'} on {self.samples:,} samples"
         if not self.skipped:
             return text
         return f"{text}, skipped {np.mean(self.skipped):.1%} ({' '.join(f'{share:.0%}' for share in self.skipped)})"
@@ -43,7 +55,9 @@ def reference_outputs(path: Path, inputs: Array) -> list[Array]:
 
 
 def evaluate(path: Path, samples: Samples) -> Evaluation:
-    """For a classifier that `train` wrote."""
-    outputs = reference_outputs(path, samples.inputs)
+    """For a model that `train` wrote. A route is no skip, and is left out."""
+    graph, outputs = read_model(path), reference_outputs(path, samples.inputs)
     ran = outputs[PATH_OUTPUT] if len(outputs) > PATH_OUTPUT else np.empty((len(samples), 0))
-    return Evaluation.of(samples, outputs[0], ran)
+    ran = ran[:, [role is not Role.ROUTE for role in graph.metadata.gate_roles]]
+    real = graph.outputs[0].scale * (outputs[0].astype(np.float32) - graph.outputs[0].zero_point)
+    return Evaluation.of(samples, real, ran, graph.metadata.anchors)

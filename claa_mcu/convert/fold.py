@@ -2,10 +2,14 @@
 
 import numpy as np
 
+from claa_mcu.convert.expand import gelu_chain, sigmoid, unit_deviations
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph.ir import Array
+from claa_mcu.nn import choices, tokens
 from claa_mcu.nn.backend import keras
+from claa_mcu.nn.curves import Curve
 from claa_mcu.nn.layers import Controller, Gate
+from claa_mcu.nn.ssd import DefaultBoxes
 from claa_mcu.nn.steps import Step, consumers, in_order
 
 layers = keras.layers
@@ -16,13 +20,29 @@ SCALE_KEEPING = (
     layers.Concatenate,
     layers.Flatten,
     layers.MaxPooling2D,
+    layers.Permute,
     layers.Reshape,
     layers.ZeroPadding2D,
+    tokens.Channels,
 )
 _AFFINE = (layers.BatchNormalization, layers.Normalization, layers.Rescaling)
 _DROPOUT = (layers.Dropout, layers.SpatialDropout2D)
-_OTHERS = (layers.Activation, layers.Add, layers.GlobalAveragePooling2D, layers.InputLayer, layers.ReLU)
-_SUPPORTED = {*WEIGHTED, *SCALE_KEEPING, *_AFFINE, *_DROPOUT, *_OTHERS, Controller, Gate}
+_NORMS = (layers.LayerNormalization, tokens.TokenNorm)
+_OTHERS = (
+    layers.Activation,
+    layers.Add,
+    layers.GlobalAveragePooling2D,
+    layers.InputLayer,
+    layers.Multiply,
+    layers.ReLU,
+)
+_OURS = (
+    *(Controller, Gate, DefaultBoxes, *Curve.__subclasses__()),
+    *(choices.Choose, choices.HeadGate, choices.KeepPatches, choices.MeanVote, choices.Router, choices.Undecided),
+    *(tokens.ChannelScale, tokens.MatMul, tokens.PositionEmbedding, tokens.QuickGelu, tokens.Requantize),
+    tokens.ScaledSoftmax,
+)
+_SUPPORTED = {*WEIGHTED, *SCALE_KEEPING, *_AFFINE, *_DROPOUT, *_NORMS, *_OTHERS, *_OURS}
 _CEILINGS = {"relu": None, "relu6": 6.0}
 
 
@@ -52,7 +72,7 @@ def fold(logits: Step) -> Step:
         folded[step] = _folded(copy, alone=not shared.intersection(copy.inputs))
         if len(readers[step]) > 1:
             shared.add(folded[step])
-    _fold_input_scale(in_order(folded[logits]))
+    _fold_forward(in_order(folded[logits]))
     return folded[logits]
 
 
@@ -64,17 +84,18 @@ def _problem(step: Step) -> str | None:
     layer = step.layer
     if type(layer) not in _SUPPORTED:
         return type(layer).__name__
-    if _activation(step) not in ("linear", *_CEILINGS):
+    if _activation(step) not in ("linear", "sigmoid", *_CEILINGS):
         return f"{_activation(step)} activation"
     if step.is_a(layers.ReLU) and (
         layer.negative_slope or layer.threshold or layer.max_value not in _CEILINGS.values()
     ):
         return "neither ReLU nor ReLU6"
-    if step.is_a(layers.Add) and len(step.inputs) != 2:
+    if step.is_a(layers.Add, layers.Multiply) and len(step.inputs) != 2:
         return "more than two inputs"
-    axes = np.ravel(
-        layer.axis if step.is_a(layers.BatchNormalization, layers.Normalization, layers.Concatenate) else -1
-    )
+    if step.is_a(choices.KeepPatches, choices.Undecided) and step.inputs[0].shape[1] > choices.MOST_TOKENS:
+        return f"more than {choices.MOST_TOKENS} tokens"
+    with_axis = (layers.BatchNormalization, layers.Concatenate, layers.LayerNormalization, layers.Normalization)
+    axes = np.ravel(layer.axis if step.is_a(*with_axis) else -1)
     if axes.tolist() not in ([-1], [len(step.shape)]) or getattr(layer, "data_format", None) == "channels_first":
         return "channels are not the last axis"
     return None if len(step.shape) in (1, 3) else "neither an image nor a vector"
@@ -95,15 +116,21 @@ def _folded(step: Step, alone: bool) -> Step:
     if step.is_a(*_AFFINE):
         source = step.inputs[0]
         return _rescaled(source if alone and source.is_a(*WEIGHTED) else _identity(source, step.name), *_affine(step))
-    if step.is_a(Controller):
-        dense = layers.Dense(1, "sigmoid", name=step.name)
-        return Step(dense, step.inputs, step.shape, Controller.affine(step.weights))
+    if step.is_a(*_NORMS):
+        return _rescaled(_identity(unit_deviations(step), step.name), *_affine(step))
+    if step.is_a(tokens.QuickGelu):
+        return gelu_chain(step)
+    if step.is_a(Controller, choices.Router):
+        weights = Controller.affine(step.weights) if step.is_a(Controller) else step.weights
+        return Step(layers.Dense(1, "sigmoid", name=step.name), step.inputs, step.shape, weights)
     return step.inputs[0] if step.is_a(*_DROPOUT) else step
 
 
 def _activated(source: Step, activation: str, name: str, alone: bool) -> Step:
     if activation == "linear":
         return source
+    if activation == "sigmoid":
+        return sigmoid(source, name)
     if not (alone and source.is_a(layers.Add, *WEIGHTED)):
         source = _identity(source, f"{name}_input")
     return Step(layers.ReLU(_CEILINGS[activation], name=name), [source], source.shape)
@@ -128,6 +155,9 @@ def _affine(step: Step) -> tuple[Array, Array]:
         mean, variance = (np.ravel(each) for each in (layer.mean, layer.variance))
         deviation = ones * np.maximum(np.sqrt(variance), keras.backend.epsilon())
         return (deviation, ones * mean) if layer.invert else (1 / deviation, -mean / deviation)
+    if step.is_a(*_NORMS):
+        scaled, shifted = getattr(layer, "scale", True), getattr(layer, "center", True)
+        return np.sqrt(ones.size) * (step.weights[0] if scaled else ones), step.weights[-1] if shifted else 0 * ones
     *learnt, mean, variance = step.weights
     gain = (learnt[0] if layer.scale else ones) / np.sqrt(variance + layer.epsilon)
     return gain, (learnt[-1] if layer.center else 0) - gain * mean
@@ -139,10 +169,13 @@ def _rescaled(step: Step, gain: Array, offset: Array) -> Step:
     return step
 
 
-def _fold_input_scale(steps: list[Step]) -> None:
-    """Move a gain with no offset into the convolution after it. An offset cannot move: it would change the padding."""
+def _fold_forward(steps: list[Step]) -> None:
+    """Move a lone gain and offset into the layers after them. An offset stays where it would change the padding."""
     for step in steps:
-        if step.is_a(layers.Conv2D) and step.layer.groups == 1:
-            scaling = step.inputs[0]
-            if scaling.is_a(layers.DepthwiseConv2D) and not scaling.layer.trainable and not scaling.weights[1].any():
-                step.inputs, step.weights[0] = scaling.inputs, step.weights[0] * scaling.weights[0]
+        if step.is_a(layers.Dense) or (step.is_a(layers.Conv2D) and step.layer.groups == 1):
+            scaling, (kernel, bias) = step.inputs[0], step.weights
+            if scaling.is_a(layers.DepthwiseConv2D) and not scaling.layer.trainable:
+                gain, offset = (each.reshape(-1, 1) for each in scaling.weights)
+                if kernel.size == gain.size * bias.size or not offset.any():
+                    shift = (kernel * offset).reshape(-1, bias.size).sum(axis=0)
+                    step.inputs, step.weights = scaling.inputs, [kernel * gain, bias + shift]

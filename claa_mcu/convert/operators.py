@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from ai_edge_litert.schema_py_generated import Padding
-from numpy.typing import ArrayLike
 
 from claa_mcu.convert.fold import WEIGHTED
-from claa_mcu.graph.ir import Operator, Quantization, Tensor
+from claa_mcu.convert.ranges import Range
+from claa_mcu.convert.sequence import OperatorSequence, indices, reshape
+from claa_mcu.graph.ir import Array, Operator, Quantization, Tensor
+from claa_mcu.nn import tokens
 from claa_mcu.nn.backend import keras
 from claa_mcu.nn.layers import Gate
 from claa_mcu.nn.steps import Step
@@ -16,36 +18,66 @@ layers = keras.layers
 WEIGHT_LIMIT = 127
 SMALLEST_SCALE = 1e-9
 _LARGEST_BIAS = 2**30
+# Layers whose operator takes their inputs and no option. After folding, an Activation is a sigmoid.
+_PLAIN = {
+    Gate: "MUL",
+    layers.Activation: "LOGISTIC",
+    layers.Add: "ADD",
+    layers.Multiply: "MUL",
+    layers.Subtract: "SUB",
+    layers.UnitNormalization: "L2_NORMALIZATION",
+    tokens.Requantize: "QUANTIZE",
+}
 
 
 def layer_operator(step: Step, inputs: Sequence[Tensor], output: Tensor) -> Operator:
-    layer, source = step.layer, inputs[0]
-    if step.is_a(*WEIGHTED):
-        return _convolution(step, source, output)
-    if step.is_a(layers.Add, Gate):
-        return Operator("MUL" if step.is_a(Gate) else "ADD", tuple(inputs), (output,))
-    if step.is_a(layers.Concatenate):
-        return Operator("CONCATENATION", tuple(inputs), (output,), {"axis": 3})
-    if step.is_a(layers.GlobalAveragePooling2D):
-        return Operator("MEAN", (source, _indices("axes", [1, 2])), (output,), {"keepDims": True})
-    if step.is_a(layers.ZeroPadding2D):
-        return Operator("PAD", (source, _indices("padding", [(0, 0), *layer.padding, (0, 0)])), (output,))
-    if step.is_a(layers.AveragePooling2D, layers.MaxPooling2D):
-        options = {**_window(layer), "filterHeight": layer.pool_size[0], "filterWidth": layer.pool_size[1]}
-        return Operator(
-            "MAX_POOL_2D" if step.is_a(layers.MaxPooling2D) else "AVERAGE_POOL_2D", (source,), (output,), options
-        )
-    assert step.is_a(layers.Flatten, layers.Reshape), f"folding left a {type(layer).__name__}"
-    return reshape(source, output)
+    def operator(kind: str, *constants: Tensor, **options: object) -> Operator:
+        return Operator(kind, (*inputs, *constants), (output,), options)
+
+    match layer := step.layer:
+        case _ if step.is_a(*WEIGHTED):
+            return _convolution(step, inputs[0], output)
+        case layers.Flatten() | layers.Reshape():
+            return reshape(inputs[0], output)
+        case layers.Concatenate():
+            return operator("CONCATENATION", axis=3)
+        case layers.GlobalAveragePooling2D():
+            return operator("MEAN", indices("axes", [1, 2]), keepDims=True)
+        case tokens.ChannelMean():
+            return operator("MEAN", indices("axes", [3]), keepDims=True)
+        case layers.ZeroPadding2D():
+            return operator("PAD", indices("padding", [(0, 0), *layer.padding, (0, 0)]))
+        case layers.AveragePooling2D() | layers.MaxPooling2D():
+            kind = "MAX_POOL_2D" if step.is_a(layers.MaxPooling2D) else "AVERAGE_POOL_2D"
+            return operator(kind, **_window(layer), filterHeight=layer.pool_size[0], filterWidth=layer.pool_size[1])
+        case layers.Permute():
+            return operator("TRANSPOSE", indices("order", [0, *layer.dims] if len(layer.dims) == 3 else range(4)))
+        case tokens.Channels():
+            return operator("SLICE", indices("begin", [0, 0, 0, layer.start]), indices("size", output.shape))
+        case tokens.ChannelScale() | tokens.PositionEmbedding():
+            (values,) = step.weights
+            constant = _quantized(f"{step.name}_w", values, Range.of(values).quantization(), rank=4)
+            return operator("MUL" if step.is_a(tokens.ChannelScale) else "ADD", constant)
+        case tokens.MatMul():
+            return operator("BATCH_MATMUL", adjX=layer.transpose_a, adjY=layer.transpose_b)
+        case tokens.ScaledSoftmax():
+            return operator("SOFTMAX", beta=layer.beta)
+    return operator(next(kind for layer_type, kind in _PLAIN.items() if step.is_a(layer_type)))
 
 
-def reshape(source: Tensor, output: Tensor) -> Operator:
-    return Operator("RESHAPE", (source, _indices("shape", output.shape)), (output,))
+def look_up(sequence: OperatorSequence, curve: Step, source: Tensor, output: Tensor) -> None:
+    """A curve as a table of its results, with a row for each int8 level."""
+    assert output.quantization is not None
+    levels = source.scale * (np.arange(-128, 128, dtype=np.float32)[:, np.newaxis] - source.zero_point)
+    table = _quantized(f"{curve.name}_table", np.asarray(curve.layer.call(levels)), output.quantization, rank=2)
+    rows = sequence.with_constant("ADD", sequence.as_int32(source), [128])
+    sequence.add("GATHER", [table, sequence.reshaped(rows, source.shape[:3])], output, axis=0)
 
 
-def _indices(name: str, values: ArrayLike) -> Tensor:
-    data = np.array(values, np.int32)
-    return Tensor(name, data.shape, data.dtype, data=data)
+def _quantized(name: str, values: Array, quantization: Quantization, rank: int) -> Tensor:
+    stored = np.round(values / quantization.scales[0]) + quantization.zero_points[0]
+    data = np.array(stored.clip(-128, 127), np.int8, ndmin=rank)
+    return Tensor(name, data.shape, data.dtype, quantization, data)
 
 
 def _window(layer: keras.layers.Layer) -> dict[str, int]:

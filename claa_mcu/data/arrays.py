@@ -8,26 +8,35 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from claa_mcu.data.clouds import as_samples
+from claa_mcu.data.images import ImageShape
 from claa_mcu.data.samples import Samples, Split
 from claa_mcu.errors import ClaaError
 
 
-def read(path: Path, split: Split | None) -> Samples | None:
-    """The arrays `x_<split>` and `y_<split>` of an `.npz`; for no split, its `x` and `y`, or all of an `.npy`."""
+def read(path: Path, split: Split | None, shape: ImageShape) -> Samples | None:
+    """The arrays `x_<split>` and `y_<split>` of an `.npz`; for no split, its `x` and `y`, or all of an `.npy`.
+
+    Point clouds are under `points`, in place of `x`.
+    """
     with path.open("rb") as file:
         try:
             stored = np.load(file, allow_pickle=False)
-            return _samples({"x": stored} if isinstance(stored, np.ndarray) else stored, f"_{split}" if split else "")
+            arrays = {"x": stored} if isinstance(stored, np.ndarray) else stored
+            return _samples(arrays, f"_{split}" if split else "", shape)
         except ValueError as error:
             raise ClaaError("it is damaged or holds pickled objects; write plain arrays with numpy.savez") from error
 
 
-def _samples(arrays: Mapping[str, NDArray[Any]], suffix: str) -> Samples | None:
+def _samples(arrays: Mapping[str, NDArray[Any]], suffix: str, shape: ImageShape) -> Samples | None:
     numbered = itertools.takewhile(arrays.__contains__, (f"x{index}{suffix}" for index in itertools.count()))
     keys = [f"x{suffix}"] if f"x{suffix}" in arrays else list(numbered)
-    if not keys:
+    if keys:
+        inputs, *more_inputs = (_inputs(key, arrays[key]) for key in keys)
+    elif (key := f"points{suffix}") in arrays:
+        inputs, more_inputs = _clouds(key, arrays[key], shape), []
+    else:
         return None
-    inputs, *more_inputs = (_inputs(key, arrays[key]) for key in keys)
     labels = _class_indices(arrays[f"y{suffix}"], len(inputs)) if f"y{suffix}" in arrays else None
     names = arrays["class_names"].astype(str).ravel().tolist() if "class_names" in arrays else ()
     return Samples(inputs, labels, tuple(names), tuple(more_inputs))
@@ -37,6 +46,12 @@ def _inputs(key: str, values: NDArray[Any]) -> NDArray[Any]:
     if values.dtype.kind not in "buif" or values.ndim == 0 or values.size == 0 or not np.isfinite(values).all():
         raise ClaaError(f"{key} holds no usable samples; save finite numbers with the sample axis first")
     return values[..., np.newaxis] if values.dtype == np.uint8 and values.ndim == 3 else values
+
+
+def _clouds(key: str, values: NDArray[Any], shape: ImageShape) -> NDArray[np.int8]:
+    if values.ndim != 3 or values.shape[2] != 3:
+        raise ClaaError(f"{key} has the shape {values.shape}; save point clouds as (count, points, 3)")
+    return as_samples(_inputs(key, values).reshape(values.shape), shape)
 
 
 def _class_indices(labels: NDArray[Any], count: int) -> NDArray[np.int64]:

@@ -2,14 +2,15 @@
 
 import io
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 import numpy as np
-from PIL import Image, ImageOps
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps
 
-from claa_mcu.data.samples import Samples
+from claa_mcu.data.samples import Samples, in_mixed_order
 from claa_mcu.data.tree import Tree
 from claa_mcu.errors import ClaaError
 
@@ -21,6 +22,8 @@ _SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".
 # Photographs are far larger than a microcontroller's input.
 _LARGEST_KEPT, _PHOTOGRAPH_SIZE = 128, (64, 64)
 _SURVEYED = 500
+_SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
+_Size = tuple[int, int]
 
 
 def is_image(path: PurePosixPath) -> bool:
@@ -30,22 +33,33 @@ def is_image(path: PurePosixPath) -> bool:
 def read_images(
     tree: Tree, labels: Mapping[PurePosixPath, int], class_names: tuple[str, ...], shape: ImageShape
 ) -> Samples:
-    """The images that `labels` names, each scaled to cover `shape` and cropped about its centre.
+    """The images that `labels` names, each scaled to cover `shape` and cropped about its centre."""
+    paths = in_mixed_order(labels)
+    pixels, _ = _decoded(tree, paths, shape, ImageOps.fit)
+    return Samples(pixels, np.array([labels[path] for path in paths], np.int64), class_names)
 
-    They come in a fixed random order, so that the first few are not all of one class.
-    """
-    listed = list(labels)
-    paths = [listed[index] for index in np.random.default_rng(0).permutation(len(listed))]
+
+def read_stretched(tree: Tree, paths: list[PurePosixPath], shape: ImageShape) -> tuple[NDArray[np.uint8], list[_Size]]:
+    """The whole of each image, and the width and height that it had."""
+    return _decoded(tree, paths, shape, Image.Image.resize)
+
+
+def _decoded(
+    tree: Tree, paths: list[PurePosixPath], shape: ImageShape, fit: Callable[[Image.Image, _Size], Image.Image]
+) -> tuple[NDArray[np.uint8], list[_Size]]:
     height, width, channels = shape if len(shape) == 3 else _completed(shape, tree, paths[:_SURVEYED])
     if channels not in (1, 3):
         raise ClaaError(f"image files give 1 or 3 channels, not {channels}; put the data in an .npz")
     pixels = np.empty((len(paths), height, width, channels), np.uint8)
+    sizes = []
     for index, path in enumerate(paths):
         with _opened(tree, path) as image:
+            is_sideways = image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
+            sizes.append((image.height, image.width) if is_sideways else image.size)
             image.draft(None, (2 * max(height, width),) * 2)  # decodes a large JPEG at a fraction of its size
             plain = _opaque(ImageOps.exif_transpose(image)).convert("L" if channels == 1 else "RGB")
-            pixels[index] = np.asarray(ImageOps.fit(plain, (width, height))).reshape(height, width, channels)
-    return Samples(pixels, np.array([labels[path] for path in paths], np.int64), class_names)
+            pixels[index] = np.asarray(fit(plain, (width, height))).reshape(height, width, channels)
+    return pixels, sizes
 
 
 def _completed(size: ImageShape, tree: Tree, paths: list[PurePosixPath]) -> ImageShape:

@@ -8,9 +8,10 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from claa_mcu.data import arrays, cifar, class_folders, idx, tiny_imagenet
+from claa_mcu.data import annotated, arrays, cifar, class_folders, idx, tiny_imagenet
 from claa_mcu.data.images import ImageShape
 from claa_mcu.data.named import PUBLICATIONS, fetch
 from claa_mcu.data.samples import Samples, Split
@@ -26,18 +27,21 @@ _DAMAGE = (
 _Reader = Callable[[Split | None, ImageShape], Samples | None]
 
 
-def load_split(source: str | Path, split: Split, image_shape: ImageShape = ()) -> Samples:
+def load_split(source: str | Path, split: Split, image_shape: ImageShape = (), *, objects: bool = False) -> Samples:
     """One split of a named data set, a NumPy file, an archive or a folder. A source without splits is read whole.
 
     Image files are fitted to `image_shape`, (height, width) or (height, width, channels). Arrays stay as they are.
+    With `objects`, it reads a detector's data: images with VOC or COCO annotations.
     """
-    with _opened(source) as read:
+    with _opened(source, objects) as read:
         return _required(read, split, image_shape)
 
 
-def load_splits(source: str | Path, image_shape: ImageShape = ()) -> tuple[Samples, Samples | None]:
+def load_splits(
+    source: str | Path, image_shape: ImageShape = (), *, objects: bool = False
+) -> tuple[Samples, Samples | None]:
     """The samples to train on, and the test split if the source has one apart from them."""
-    with _opened(source) as read:
+    with _opened(source, objects) as read:
         training = _required(read, "train", image_shape)
         return training, read("test", training.inputs.shape[1:])
 
@@ -54,17 +58,17 @@ def _required(read: _Reader, split: Split, shape: ImageShape) -> Samples:
 
 
 @contextmanager
-def _opened(source: str | Path) -> Iterator[_Reader]:
+def _opened(source: str | Path, objects: bool) -> Iterator[_Reader]:
     name = dataset_name(source)
     path = fetch(name) if name else Path(source)
     if not path.exists():
         raise ClaaError(f"there is no data at {source}; give a file, a folder or one of {', '.join(PUBLICATIONS)}")
     try:
         if path.suffix.lower() in (".npy", ".npz"):
-            yield lambda split, _: arrays.read(path, split)
+            yield partial(arrays.read, path)
         else:
             with open_tree(path) as tree:
-                yield lambda split, shape: _read_tree(tree, split, shape)
+                yield partial(annotated.read if objects else _read_tree, tree)
     except ClaaError as error:
         raise ClaaError(f"{path}: {error}") from error
     except _DAMAGE as error:

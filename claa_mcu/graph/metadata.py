@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 import msgspec
 
@@ -32,6 +33,14 @@ class Role(StrEnum):
     HEAD = "head"  # an attention head ran; the threshold has no say in it
 
 
+class AnchorGrid(NamedTuple):
+    """A detector's default boxes on one feature map: every (width, height) in each cell, in shares of the image."""
+
+    rows: int
+    columns: int
+    sizes: tuple[tuple[float, float], ...]
+
+
 @dataclass(frozen=True)
 class Metadata:
     """Names and defaults. Other people's models have none, and get the empty value. Each gate has a name and a role."""
@@ -43,6 +52,7 @@ class Metadata:
     gate_roles: tuple[Role, ...] = ()
     # The seed and the share of the training samples that were held out.
     validation: tuple[int, float] | None = None
+    anchors: tuple[AnchorGrid, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.gate_roles:
@@ -66,6 +76,7 @@ class Metadata:
                 dataset=None if fields["dataset"] is None else str(fields["dataset"]),
                 gate_roles=tuple(map(Role, fields.get("gate_roles", ()))),
                 validation=msgspec.convert(fields.get("validation"), tuple[int, float] | None),
+                anchors=msgspec.convert(fields.get("anchors", ()), tuple[AnchorGrid, ...]),
             )
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
             raise ClaaError(f"the model's {METADATA_NAME} metadata is damaged; export the model again") from error

@@ -1,11 +1,10 @@
 """The two layers of CLAA. A gated block is `Add()([h, Gate()([branch(h), Controller()(context)])])`."""
 
-from typing import Any
-
 import numpy as np
 
 from claa_mcu.graph.ir import Array
 from claa_mcu.nn.backend import keras, tf
+from claa_mcu.nn.base import Float32Layer, serializable
 
 TRAINING_THRESHOLD = 0.5
 # A controller's logit keeps this deviation over a batch, so that it cannot settle on one answer for every input.
@@ -20,15 +19,8 @@ def runs(alpha: tf.Tensor) -> tf.Tensor:
     return alpha + tf.stop_gradient(tf.cast(alpha >= TRAINING_THRESHOLD, alpha.dtype) - alpha)
 
 
-class _Float32Layer(keras.layers.Layer):
-    """Stays in float32 under mixed precision, which is too coarse for a comparison with the threshold."""
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**{**kwargs, "dtype": "float32"}, autocast=False)
-
-
-@keras.utils.register_keras_serializable("claa_mcu")
-class Controller(_Float32Layer):
+@serializable
+class Controller(Float32Layer):
     """`alpha = sigmoid(W . context + b)`, of shape (batch, 1), from the pooled features of earlier layers."""
 
     def build(self, input_shape: tf.TensorShape) -> None:
@@ -52,8 +44,8 @@ class Controller(_Float32Layer):
         return [_LOGIT_DEVIATION * gain * kernel, _LOGIT_DEVIATION * (shift - gain * mean)]
 
 
-@keras.utils.register_keras_serializable("claa_mcu")
-class Gate(_Float32Layer):
+@serializable
+class Gate(Float32Layer):
     """Takes `[features, alpha]`; gives `alpha * features` where alpha reaches the threshold, and zeros elsewhere."""
 
     def call(self, inputs: list[tf.Tensor]) -> tf.Tensor:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from claa_mcu.errors import ClaaError
@@ -46,10 +47,10 @@ def trace(model: keras.Model) -> Step:
             f"{model.name} must be a functional or sequential model with one keras.Input of a fixed size and one output"
         )
     shape = tuple(model.input_shape[1:])
-    return _trace(model, Step(keras.layers.InputLayer(shape, name="pixels"), [], shape), set())
+    return _trace(model, Step(keras.layers.InputLayer(shape, name="pixels"), [], shape), {})
 
 
-def _trace(model: keras.Model, source: Step, seen: set[str]) -> Step:
+def _trace(model: keras.Model, source: Step, seen: dict[str, keras.layers.Layer]) -> Step:
     steps = {id(model.inputs[0]): source}
     for tensor in _inputs_first([model.outputs[0]], lambda each: [] if id(each) in steps else each.node.keras_inputs):
         if id(tensor) in steps:
@@ -60,11 +61,10 @@ def _trace(model: keras.Model, source: Step, seen: set[str]) -> Step:
             continue
         if getattr(layer, "symbol", None) in _ADD_FUNCTIONS and len(inputs) == 2:
             layer = keras.layers.Add(name=layer.name)
-        if layer.name in seen or hasattr(layer, "symbol"):
+        if seen.setdefault(layer.name, layer) is not layer or hasattr(layer, "symbol"):
             raise ClaaError(
-                f"{layer.name} is used twice or is a bare TensorFlow function; use a Keras layer of its own"
+                f"{layer.name} names two layers or is a bare TensorFlow function; use a Keras layer of its own"
             )
-        seen.add(layer.name)
         steps[id(tensor)] = Step(layer, inputs, tuple(tensor.shape[1:]), layer.get_weights())
     return steps[id(model.outputs[0])]
 
@@ -95,30 +95,46 @@ def consumers(steps: Iterable[Step]) -> Mapping[Step, list[Step]]:
 
 
 class Assembly:
-    """A new model, of new layers, with `ends` as its outputs. `wrap` may put each layer inside another."""
+    """A new model, of new layers, with `ends` as its outputs. Steps of one name, settings and weights share a layer.
+
+    `wrap` may put each layer inside another. It also gets the layer's variables.
+    """
 
     def __init__(
         self,
         *ends: Step,
         policy: str = "float32",
-        wrap: Callable[[Step, keras.layers.Layer], keras.layers.Layer] | None = None,
+        wrap: Callable[[Step, keras.layers.Layer, list[tf.Variable]], keras.layers.Layer] | None = None,
     ) -> None:
         source, *steps = in_order(*ends)
         tensors = {source: keras.Input(source.shape, name=source.name)}
+        layers: dict[Step, keras.layers.Layer] = {}
         self._variables: dict[Step, list[tf.Variable]] = {}
         for step in steps:
-            layer = type(step.layer).from_config({**step.layer.get_config(), "dtype": policy})
             inputs = [tensors[each] for each in step.inputs]
             argument = inputs if len(inputs) > 1 else inputs[0]
-            tensors[step] = layer(argument)
-            if step.weights:
-                layer.set_weights(step.weights)
-            self._variables[step] = layer.weights
+            namesakes = [other for other in layers if other.name == step.name]
+            if twin := next((other for other in namesakes if _are_alike(step, other)), None):
+                layers[step], self._variables[step] = layers[twin], self._variables[twin]
+            else:
+                name = f"{step.name}_{len(namesakes)}" if namesakes else step.name
+                layers[step] = type(step.layer).from_config({**step.layer.get_config(), "name": name, "dtype": policy})
+            if not (twin and wrap):
+                tensors[step] = layers[step](argument)
+            if not twin:
+                if step.weights:
+                    layers[step].set_weights(step.weights)
+                self._variables[step] = layers[step].weights
             if wrap:
-                tensors[step] = wrap(step, layer)(argument)
+                tensors[step] = wrap(step, layers[step], self._variables[step])(argument)
         self.model = keras.Model(tensors[source], [tensors[end] for end in ends])
 
     def update_steps(self) -> None:
         """Give the steps the weights that the model has now."""
         for step, variables in self._variables.items():
             step.weights = [variable.numpy() for variable in variables]
+
+
+def _are_alike(first: Step, second: Step) -> bool:
+    same_layer = type(first.layer) is type(second.layer) and first.layer.get_config() == second.layer.get_config()
+    return same_layer and all(map(np.array_equal, first.weights, second.weights))

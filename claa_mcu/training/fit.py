@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ from claa_mcu.nn.backend import keras, tf
 from claa_mcu.nn.layers import runs
 from claa_mcu.training.augment import augment
 from claa_mcu.training.checkpoint import Checkpoint
-from claa_mcu.training.loss import classification_loss, compute_penalty
+from claa_mcu.training.loss import compute_penalty
+from claa_mcu.training.objective import Objective
 from claa_mcu.training.optimizer import Muon
 from claa_mcu.training.settings import Settings
 
@@ -36,8 +38,9 @@ class Phase:
 
 @dataclass(frozen=True)
 class Trainer:
-    """Fits models whose outputs are the class logits and then each gate's alpha."""
+    """Fits models whose outputs are those that `objective.watched` lists."""
 
+    objective: Objective
     training: Samples
     validation: Samples
     settings: Settings
@@ -57,7 +60,7 @@ class Trainer:
         if done:
             self.console.print(f"{phase.name}: resuming after epoch {done} of {phase.epochs}")
         step = self._step_function(model, optimizer, phase)
-        predict = tf.function(lambda images: _logits_and_runs(model, images, training=False), autograph=False)
+        predict = tf.function(partial(self._output_and_runs, model), autograph=False)
         for epoch in range(done, phase.epochs):
             started = time.monotonic()
             title = f"{phase.name} epoch {epoch + 1}/{phase.epochs}"
@@ -69,48 +72,51 @@ class Trainer:
             self.console.print(f"{title}: loss {loss:.3f}, validation {result}, {time.monotonic() - started:.0f} s")
 
     def _run_epoch(self, step: Callable[..., Any], phase: Phase, epoch: int, title: str) -> float:
-        assert self.training.labels is not None
         # Seeded by the epoch, so that a resumed run sees the batches that an unbroken one would.
         random = np.random.default_rng([self.settings.seed, epoch, *phase.name.encode()])
         count = self._steps_per_epoch
         batches = random.permutation(len(self.training))[: count * self.settings.batch_size].reshape(count, -1)
         losses = []
         shown = track(batches, title, console=self.console, transient=True, disable=not self.console.is_terminal)
-        for index, batch in enumerate(shown):
-            images = augment(self.training.inputs[batch], self.settings, random)
+        for index, chosen in enumerate(shown):
+            batch = augment(self.training.take(chosen), self.settings, random)
             progress = np.float32((epoch + (index + 0.5) / count) / phase.epochs)
-            losses.append(step(images, self.training.labels[batch], np.asarray(progress)))
+            losses.append(step(batch.inputs, self.objective.truth(batch), np.asarray(progress)))
         return float(np.mean(losses))
 
     def _step_function(self, model: keras.Model, optimizer: Muon, phase: Phase) -> Callable[..., Any]:
         replicas = self.strategy.num_replicas_in_sync
 
-        def on_replica(images: tf.Tensor, labels: tf.Tensor, skip_target: tf.Tensor) -> tf.Tensor:
+        def on_replica(inputs: tf.Tensor, truth: tf.Tensor, skip_target: tf.Tensor) -> tf.Tensor:
             # Every worker draws the same batch, and each replica takes its own share of it.
             share = slice(tf.distribute.get_replica_context().replica_id_in_sync_group, None, replicas)
             with tf.GradientTape() as tape:
-                logits, ran = _logits_and_runs(model, images[share], training=True)
-                loss = classification_loss(labels[share], logits) + sum(model.losses)
-                if ran:
+                outputs = _outputs(model, inputs[share], training=True)
+                loss = self.objective.loss(truth[share], outputs) + sum(model.losses)
+                if ran := [runs(alpha) for alpha in self.objective.alphas(outputs)]:
                     loss += compute_penalty(1 - tf.reduce_mean(tf.concat(ran, 1), 0), skip_target)
                 loss /= replicas
             optimizer.minimize(loss, model.trainable_weights, tape)
             return loss
 
-        def step(images: tf.Tensor, labels: tf.Tensor, progress: tf.Tensor) -> tf.Tensor:
+        def step(inputs: tf.Tensor, truth: tf.Tensor, progress: tf.Tensor) -> tf.Tensor:
             optimizer.set_rate(phase.learning_rate * tf.minimum(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP)))
             skip_target = self.settings.skip * progress / tf.maximum(progress, phase.skip_ramp)
-            return self.strategy.reduce("SUM", self.strategy.run(on_replica, (images, labels, skip_target)), axis=None)
+            return self.strategy.reduce("SUM", self.strategy.run(on_replica, (inputs, truth, skip_target)), axis=None)
 
         return tf.function(step, autograph=False)
 
+    def _output_and_runs(self, model: keras.Model, inputs: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        outputs = _outputs(model, inputs, training=False)
+        return outputs[0], [runs(alpha) for alpha in self.objective.alphas(outputs)]
+
     def _validate(self, predict: Callable[..., Any]) -> Evaluation:
-        images, size = self.validation.inputs, self.settings.batch_size
-        batches = [predict(images[start : start + size]) for start in range(0, len(images), size)]
-        logits, ran = tf.nest.map_structure(lambda *parts: np.concatenate(parts), *batches)
-        return Evaluation.of(self.validation, logits, np.reshape(ran, (len(ran), len(images))).T)
+        inputs, size = self.validation.inputs, self.settings.batch_size
+        batches = [predict(inputs[start : start + size]) for start in range(0, len(inputs), size)]
+        output, ran = tf.nest.map_structure(lambda *parts: np.concatenate(parts), *batches)
+        return Evaluation.of(self.validation, output, np.reshape(ran, (len(ran), len(inputs))).T, self.objective.grids)
 
 
-def _logits_and_runs(model: keras.Model, images: tf.Tensor, training: bool) -> tuple[tf.Tensor, list[tf.Tensor]]:
-    logits, *alphas = tf.nest.flatten(model(tf.cast(images, tf.float32), training=training))
-    return tf.cast(logits, tf.float32), [runs(alpha) for alpha in alphas]
+def _outputs(model: keras.Model, inputs: tf.Tensor, training: bool) -> list[tf.Tensor]:
+    outputs = model(tf.cast(inputs, tf.float32), training=training)
+    return [tf.cast(each, tf.float32) for each in tf.nest.flatten(outputs)]

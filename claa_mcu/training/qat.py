@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from itertools import count
 from typing import Any
 
 from claa_mcu.convert.fold import WEIGHTED
@@ -14,12 +15,14 @@ from claa_mcu.nn.steps import Assembly, Step
 def quantization_aware(ends: list[Step], ranges: Mapping[Step, Range]) -> Assembly:
     """Ranges stay as calibrated: some are shared between tensors, and a short fine-tune would barely move them."""
 
-    def wrap(step: Step, layer: keras.layers.Layer) -> keras.layers.Layer:
-        kernel = "depthwise_kernel" if step.is_a(keras.layers.DepthwiseConv2D) else "kernel"
-        rounding = _Rounding(
-            kernel if step.is_a(*WEIGHTED) and layer.trainable else None, step.shape[-1], ranges.get(step)
-        )
-        return tfmot.quantization.keras.QuantizeWrapperV2(layer, rounding, trainable=layer.trainable)
+    numbers = count()
+
+    def wrap(step: Step, layer: keras.layers.Layer, variables: list[tf.Variable]) -> keras.layers.Layer:
+        attribute = "depthwise_kernel" if step.is_a(keras.layers.DepthwiseConv2D) else "kernel"
+        kernel = {attribute: variables[0]} if step.is_a(*WEIGHTED) and layer.trainable else {}
+        rounding = _Rounding(kernel, step.shape[-1], ranges.get(step))
+        name = f"rounding{next(numbers)}"
+        return tfmot.quantization.keras.QuantizeWrapperV2(layer, rounding, trainable=layer.trainable, name=name)
 
     return Assembly(*ends, wrap=wrap)
 
@@ -44,16 +47,17 @@ class _PerChannel(tfmot.quantization.keras.quantizers.Quantizer):
 
 @dataclass(frozen=True)
 class _Rounding(tfmot.quantization.keras.QuantizeConfig):
-    kernel_attribute: str | None
+    # The attribute that holds the kernel, if there is one to round. A shared layer's may hold a rounded one by now.
+    kernel: Mapping[str, tf.Variable]
     channels: int
     output: Range | None
 
     def get_weights_and_quantizers(self, layer: keras.layers.Layer) -> list[tuple[tf.Variable, _PerChannel]]:
-        return [(getattr(layer, self.kernel_attribute), _PerChannel(self.channels))] if self.kernel_attribute else []
+        return [(variable, _PerChannel(self.channels)) for variable in self.kernel.values()]
 
     def set_quantize_weights(self, layer: keras.layers.Layer, quantize_weights: list[tf.Tensor]) -> None:
-        if self.kernel_attribute:
-            setattr(layer, self.kernel_attribute, quantize_weights[0])
+        for attribute, rounded in zip(self.kernel, quantize_weights, strict=True):
+            setattr(layer, attribute, rounded)
 
     def get_output_quantizers(self, layer: keras.layers.Layer) -> list[Any]:
         fixed = tfmot.quantization.keras.quantizers.FixedQuantizer
@@ -66,4 +70,4 @@ class _Rounding(tfmot.quantization.keras.QuantizeConfig):
         """Folding has made each ReLU a layer of its own."""
 
     def get_config(self) -> dict[str, object]:
-        return asdict(self)
+        return {"channels": self.channels, "output": self.output}

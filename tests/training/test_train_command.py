@@ -43,7 +43,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 
 def _test_results(output):
-    accuracy, skipped = re.search(r"test accuracy ([\d.]+)% on 60 images(?:, skipped ([\d.]+)%)?", output).groups("0")
+    accuracy, skipped = re.search(r"test accuracy ([\d.]+)% on 60 samples(?:, skipped ([\d.]+)%)?", output).groups("0")
     return float(accuracy), float(skipped)
 
 

@@ -1,0 +1,1 @@
+"""A detector's default boxes, its output as boxes, and their mean average precision."""
