@@ -11,13 +11,14 @@ from claa_mcu.errors import ClaaError
 
 if TYPE_CHECKING:
     from claa_mcu.api.build import build
+    from claa_mcu.api.calibrate import calibrate
     from claa_mcu.api.export import export
     from claa_mcu.api.flash import flash
     from claa_mcu.api.inspect import inspect
     from claa_mcu.api.measure import measure
     from claa_mcu.compiler.options import CompileOptions
 
-__all__ = ["ClaaError", "CompileOptions", "build", "export", "flash", "inspect", "measure"]
+__all__ = ["ClaaError", "CompileOptions", "build", "calibrate", "export", "flash", "inspect", "measure"]
 
 
 def __getattr__(name: str) -> Any:

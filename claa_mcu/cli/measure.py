@@ -29,6 +29,14 @@ def _address(text: str) -> int:
 @click.option("--port", help="The board's serial port.  [default: the ST-LINK's]")
 @click.option("--emulate", is_flag=True, help="Use the emulator even if a board is attached.")
 @click.option("--tau", type=float, help="The gates' threshold.  [default: the model's]")
+@click.option("--deadline-ms", type=float, help="Skip further blocks wherever a run could take longer than this.")
+@click.option(
+    "--cross-check",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Emulate the first N samples; run the rest on this computer, and price their paths.  "
+    "[default: all of up to 100 samples, else 20]",
+)
 @click.option("--repeats", type=click.IntRange(1), default=1, show_default=True, help="Timed runs of each sample.")
 @click.option("--shunt-ohms", type=float, help="Measure energy with an INA219 across this shunt.")
 @click.option("--sensor-address", type=_address, metavar="ADDRESS", help="The INA219's I2C address.  [default: 0x40]")
@@ -39,7 +47,9 @@ def _address(text: str) -> int:
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 @click.option("--csv", "csv_path", type=_FILE, help="The file of rows.  [default: a new one in DIR/measurements]")
-@click.option("--report", type=_FILE, metavar="FILE.html", help="Write the results as a web page too.")
+@click.option(
+    "--report", type=_FILE, metavar="FILE.html", help="Write the results and their figures as a web page too."
+)
 def command(
     folder: Path | None,
     shunt_ohms: float | None,
@@ -80,6 +90,8 @@ def command(
         write_html(measurement, report)
     if measurement.mismatches and measurement.source != "litert":
         raise ClaaError("outputs differ from the reference; build again with `--kernels portable` and compare")
+    if measurement.deadline_misses:
+        raise ClaaError("some runs missed the deadline; set it lower than your real limit by their excess")
 
 
 def _measure_keeping_rows(folder: Path, csv_path: Path, options: dict[str, Any]) -> "Measurement":

@@ -22,6 +22,10 @@ class Target:
     flash_bytes: int
 
 
+# For plain C that no board's size must stop.
+ANY_CORE = Target(has_dsp=False, ram_bytes=1 << 30, fast_ram_bytes=0, flash_bytes=1 << 30)
+
+
 @dataclass(frozen=True)
 class CompileOptions:
     """No option changes a result: they trade cycles, RAM and flash."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from claa_mcu.boards import Board
 from claa_mcu.graph.ir import Array
 
 
@@ -21,6 +22,9 @@ class Inference:
     layer_cycles: tuple[int, ...] | None = None
     # From the generated library: the Outcome of each IF.
     path: bytes = b""
+
+    def milliseconds(self, board: Board) -> float | None:
+        return board.milliseconds(self.cycles) if self.seconds is None else 1000 * self.seconds
 
 
 class Device(ABC):

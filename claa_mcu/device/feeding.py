@@ -1,6 +1,7 @@
 """From a data set to a model's input tensors. Where the right mapping is in doubt, it stops and asks for floats."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from claa_mcu.graph.metadata import THRESHOLD_INPUT, threshold_to_q7_8
 _PIXEL_RANGES = ((0, 255), (-128, 127), (0, 1), (-1, 1))
 _RANGE_TOLERANCE = 0.02
 _MOST_CLIPPED = 0.25
+_BATCH = 500
 _ASK_FOR_FLOATS = "save the data as floats, prepared as in training"
 
 
@@ -68,6 +70,13 @@ def data_inputs(graph: Graph, *arrays: Array) -> list[list[Array]]:
             "save an .npz with one array for each, in the model's order: x0, x1 and so on"
         )
     return [list(sample) for sample in zip(*map(_each_sample, tensors, arrays), strict=True)]
+
+
+def streamed_inputs(graph: Graph, samples: Samples) -> Iterator[list[Array]]:
+    """The data inputs of each sample, converted a batch at a time."""
+    for batch in np.array_split(np.arange(len(samples)), 1 + len(samples) // _BATCH):
+        part = samples.take(batch)
+        yield from data_inputs(graph, part.inputs, *part.more_inputs)
 
 
 def _each_sample(tensor: Tensor, data: Array) -> list[Array]:

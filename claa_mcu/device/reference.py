@@ -1,7 +1,8 @@
 """What a build's outputs are compared with, on a computer that need not have TFLite Micro."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from claa_mcu.device.base import Device
 from claa_mcu.device.emulator import Emulator
 from claa_mcu.device.litert import LiteRT
 from claa_mcu.graph.ir import Array, Graph, Operator
+from claa_mcu.graph.writer import serialize
 from claa_mcu.toolchain.firmware import link_firmware, room_for_model
 
 FLOAT_TOLERANCE = 1e-5
@@ -38,6 +40,14 @@ def _litert_differs(operator: Operator) -> bool:
 def beyond_litert(graph: Graph) -> list[str]:
     """The kinds of the model's operators for which LiteRT cannot stand in for TFLite Micro."""
     return sorted({operator.kind for operator in graph.body.walk() if _litert_differs(operator)})
+
+
+@contextmanager
+def as_file(graph: Graph) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.tflite")
+        path.write_bytes(serialize(graph))
+        yield path
 
 
 def open_reference(model_path: Path, graph: Graph) -> Device:

@@ -5,17 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import numpy as np
-
+from claa_mcu.compiler.branching import Outcome
 from claa_mcu.data.files import replacing
 from claa_mcu.errors import ClaaError
 from claa_mcu.report.measurement import FORMAT, Measurement, Row, deviation, mean
-from claa_mcu.report.wording import LAYER_COLUMNS, headline, layer_rows, measurement_lines
-from claa_mcu.resources import render
+from claa_mcu.report.terminal import printable
 
 _CSV_MARK = "claa_mcu_format"
 _HTML_MARK = '<!doctype html><meta name="generator" content="claa-mcu">'
-_HISTOGRAM_BARS = 30
 
 
 def _check_replaceable(path: Path, mark: str) -> None:
@@ -34,7 +31,7 @@ def _columns(row: Row) -> dict[str, object]:
         "sample": row.sample,
         "label": row.label,
         "prediction": row.prediction,
-        "matches_reference": int(row.matches_reference),
+        "matches_reference": None if row.matches_reference is None else int(row.matches_reference),
         "cycles": mean(row.cycles),
         "latency_ms": mean(row.milliseconds),
         "latency_ms_repeat_std": deviation(row.milliseconds),
@@ -43,7 +40,17 @@ def _columns(row: Row) -> dict[str, object]:
         "energy_mj": row.energy_mj,
         "energy_uncertainty_mj": row.energy_uncertainty_mj,
         **{f"gate_{index}_ran": int(ran) for index, ran in enumerate(row.gates_ran)},
+        "priced": int(row.is_priced),
+        "blocks_cut": row.path.count(Outcome.CUT),
+        "label_name": _as_text(row.label_name),
+        "prediction_name": _as_text(row.prediction_name),
     }
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    text = printable(name)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 @contextmanager
@@ -58,7 +65,7 @@ def csv_rows(path: Path) -> Iterator[Callable[[Row], None]]:
             columns = _columns(row)
             if writer is None:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                file = stack.enter_context(path.open("w", buffering=1, encoding="ascii", newline=""))
+                file = stack.enter_context(path.open("w", buffering=1, encoding="utf-8", newline=""))
                 writer = csv.DictWriter(file, columns)
                 writer.writeheader()
             writer.writerow(columns)
@@ -73,20 +80,12 @@ def check_html_path(path: Path) -> None:
 
 def write_html(measurement: Measurement, path: Path) -> None:
     """One page that needs no other file."""
+    from claa_mcu.report.page import measurement_page  # matplotlib takes a while to load
+
+    write_page(measurement_page(measurement), path)
+
+
+def write_page(html: str, path: Path) -> None:
     check_html_path(path)
-    summary = measurement.summary()
-    times = [time for row in measurement.rows for time in row.milliseconds]
-    counts, edges = np.histogram(times, _HISTOGRAM_BARS, (0, max(times, default=1)))
-    page = render(
-        "report/measurement.html.j2",
-        mark=_HTML_MARK,
-        headline=headline(summary),
-        lines=measurement_lines(summary),
-        timing=summary["timing"],
-        bars=counts.tolist() if times else [],
-        longest=edges[-1],
-        layer_columns=LAYER_COLUMNS,
-        layers=layer_rows(summary),
-    )
     with replacing(path) as file:
-        file.write(page.encode(errors="replace"))
+        file.write(f"{_HTML_MARK}\n{html}".encode(errors="replace"))

@@ -1,11 +1,14 @@
 """What a measurement found: a row for each sample, and the figures over all of them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean, stdev
 from typing import Any, Literal
 
+from claa_mcu.compiler.branching import Outcome
 from claa_mcu.device.ina219 import Power
+from claa_mcu.graph.ir import Array, Graph
+from claa_mcu.graph.metadata import Role
 from claa_mcu.toolchain.build_record import BuildRecord
 
 FORMAT = 1
@@ -20,13 +23,23 @@ class Row:
     sample: int
     label: int | None
     prediction: int
-    matches_reference: bool
+    # None for a sample that ran only on the host, and was priced by its path.
+    matches_reference: bool | None
     gates_ran: tuple[bool, ...]
     cycles: tuple[int, ...]
     milliseconds: tuple[float, ...]
     cycles_modelled: int | None
     layer_cycles: tuple[int, ...] | None
     power: Power | None
+    # The Outcome of each IF.
+    path: bytes = b""
+    cycles_priced: int | None = None
+    label_name: str = ""
+    prediction_name: str = ""
+
+    @property
+    def is_priced(self) -> bool:
+        return self.matches_reference is None
 
     @property
     def energy_mj(self) -> float | None:
@@ -52,6 +65,12 @@ def _spread(key: str, values: list[float]) -> dict[str, float | None]:
 
 
 @dataclass(frozen=True)
+class Deadline:
+    cycles: int
+    least_cycles: int
+
+
+@dataclass(frozen=True)
 class Measurement:
     source: Source
     build: BuildRecord
@@ -59,14 +78,26 @@ class Measurement:
     data: str | None
     tau: float | None
     repeats: int
-    gate_names: tuple[str, ...]
+    graph: Graph = field(repr=False)
     rows: tuple[Row, ...]
     idle: Power | None = None
     warnings: tuple[str, ...] = ()
+    deadline: Deadline | None = None
+    # The inputs of the first few rows.
+    examples: tuple[list[Array], ...] = field(default=(), repr=False)
+
+    @property
+    def gate_names(self) -> tuple[str, ...]:
+        return self.graph.metadata.gate_names
+
+    @property
+    def deadline_misses(self) -> int | None:
+        """The samples that took longer."""
+        return sum(max(row.cycles) > self.deadline.cycles for row in self.rows) if self.deadline else None
 
     @property
     def mismatches(self) -> int:
-        return sum(not row.matches_reference for row in self.rows)
+        return sum(row.matches_reference is False for row in self.rows)
 
     def summary(self) -> dict[str, Any]:
         """The figures as `measure --json` prints them. What is unknown is None."""
@@ -74,6 +105,7 @@ class Measurement:
         modelled = mean(row.cycles_modelled for row in rows)
         timing = {"board": "measured", "litert": "wall-clock", "emulator": "modelled" if board.is_modelled else None}
         repeated = [row.milliseconds for row in rows if len(row.milliseconds) > 1]
+        skippable = [at for at, role in enumerate(self.graph.metadata.gate_roles) if role != Role.ROUTE]
         return {
             "format": FORMAT,
             "source": self.source,
@@ -92,16 +124,37 @@ class Measurement:
             "latency_ms_repeat_std": mean(map(deviation, repeated)),
             "cycles_modelled_mean": modelled,
             "latency_ms_modelled_mean": board.milliseconds(modelled),
-            "skipped_fraction": mean(not ran for row in rows for ran in row.gates_ran) or 0.0,
+            "skipped_fraction": mean(not row.gates_ran[at] for row in rows for at in skippable) or 0.0,
             "gates": [
                 {"name": name, "skipped_fraction": mean(not row.gates_ran[index] for row in rows)}
                 for index, name in enumerate(self.gate_names)
             ],
+            **self._pricing(),
+            **self._deadline(),
             **self._energy(board.milliseconds(modelled)),
             "flash_bytes": self.build.flash_bytes,
             "ram_bytes": self.build.ram_bytes,
             "layers": self._layers(),
             "warnings": list(self.warnings),
+        }
+
+    def _pricing(self) -> dict[str, float | None]:
+        priced = sum(row.is_priced for row in self.rows)
+        checked = [row for row in self.rows if not row.is_priced]
+        errors = [abs(row.cycles_priced / row.cycles[0] - 1) for row in checked if row.cycles_priced]
+        return {
+            "samples_emulated": len(checked) if self.source == "emulator" else 0,
+            "samples_priced": priced,
+            "pricing_error_max": max(errors, default=None),
+        }
+
+    def _deadline(self) -> dict[str, float | None]:
+        deadline, board = self.deadline, self.build.board
+        return {
+            "deadline_ms": board.milliseconds(deadline.cycles) if deadline else None,
+            "deadline_least_ms": board.milliseconds(deadline.least_cycles) if deadline else None,
+            "deadline_misses": self.deadline_misses,
+            "deadline_cut_fraction": mean(Outcome.CUT in row.path for row in self.rows) if deadline else None,
         }
 
     def _energy(self, modelled_ms: float | None) -> dict[str, float | None]:

@@ -16,6 +16,11 @@ _FIGURES = (
         "mean {latency_ms_mean:.3f} ms, deviation {latency_ms_std:.3f}, worst {latency_ms_max:.3f} ({timing})",
     ),
     ("cycles_mean", "Cycles", "mean {cycles_mean:,.0f}, deviation {cycles_std:,.0f}, worst {cycles_max:,} ({timing})"),
+    (
+        "deadline_ms",
+        "Deadline",
+        "{deadline_ms:.3f} ms, missed by {deadline_misses} samples; it cut {deadline_cut_fraction:.1%} of them short",
+    ),
     ("latency_ms_repeat_std", "Repeats", "{repeats} of each sample, deviation {latency_ms_repeat_std:.4f} ms"),
     ("energy_mj", "Energy", "{energy_mj:.4g} +/- {energy_uncertainty_mj:.2g} mJ an inference (measured)"),
     ("power_mw", "Power", "{power_mw:.1f} +/- {power_uncertainty_mw:.1f} mW"),
@@ -67,6 +72,8 @@ def headline(summary: Summary) -> str:
 
 def measurement_lines(summary: Summary) -> list[tuple[str, str]]:
     lines = [("Samples", f"{summary['samples']} from {summary['data'] or 'seeded random inputs (no --data given)'}")]
+    if summary["samples_priced"]:
+        lines += _pricing_lines(summary)
     lines += [(label, text.format(**summary)) for key, label, text in _FIGURES if summary[key] is not None]
     if summary["source"] == "board" and summary["cycles_modelled_mean"]:
         error = summary["cycles_modelled_mean"] / summary["cycles_mean"] - 1
@@ -75,10 +82,17 @@ def measurement_lines(summary: Summary) -> list[tuple[str, str]]:
         lines.append(("Skipped", f"{summary['skipped_fraction']:.1%} of gated blocks at tau {summary['tau']}"))
         lines += [(f"  {gate['name']}", f"{gate['skipped_fraction']:.1%}") for gate in summary["gates"]]
     differing = "in class or path " if summary["source"] == "litert" else ""
-    lines.append(
-        ("Mismatches", f"{summary['mismatches']} of {summary['samples']} differ {differing}from the reference")
-    )
+    checked = summary["samples"] - summary["samples_priced"]
+    lines.append(("Mismatches", f"{summary['mismatches']} of {checked} differ {differing}from the reference"))
     return lines + [("Warning", text) for text in summary["warnings"]]
+
+
+def _pricing_lines(summary: Summary) -> list[tuple[str, str]]:
+    checked = "the first {samples_emulated}, and compared with the reference and with this computer's results"
+    others = "the other {samples_priced}: the same integer arithmetic on this computer"
+    if summary["pricing_error_max"] is not None:
+        others += ", priced by path (within {pricing_error_max:.2%} on those emulated)"
+    return [("  emulated", checked.format(**summary)), ("  on the host", others.format(**summary))]
 
 
 def layer_rows(summary: Summary) -> list[tuple[str, ...]]:

@@ -15,27 +15,12 @@ from claa_mcu.device.protocol import Frame, FrameReader, Kind
 from claa_mcu.errors import ClaaError
 from claa_mcu.toolchain.build_record import open_build
 from tests.device.standins.fixtures import cli, gated_tflite, measured, refused
-from tests.device.standins.host_board import HostBoard, host_firmware
+from tests.device.standins.host_board import HostBoard, at_request, host_firmware
 
 
 @pytest.fixture
 def firmware(pristine_build):
     return host_firmware(pristine_build.folder)
-
-
-def at_request(kind, count, action):
-    """A hook for the line to the board, which acts instead of passing on the `count`th request of a kind."""
-    seen = []
-
-    def hook(board, data):
-        frames = [frame for frame in FrameReader().feed(data) if frame.kind == kind]
-        seen.extend(frames)
-        if frames and len(seen) == count:
-            action(board)
-            return b""
-        return data
-
-    return hook
 
 
 def st_link(device, serial_number):

@@ -2,7 +2,8 @@ import subprocess
 
 import pytest
 
-from claa_mcu.device.emulator.host_library import COMPILE, SOURCE
+from claa_mcu.device.emulator.host_library import FLAGS, SOURCE
+from claa_mcu.toolchain.host_compiler import COMPILE
 
 
 @pytest.mark.parametrize(
@@ -11,6 +12,6 @@ from claa_mcu.device.emulator.host_library import COMPILE, SOURCE
 )
 def test_the_tracer_links_without_warnings_for_other_computers(tmp_path, target, name):
     subprocess.run(
-        [*COMPILE, "-target", target, "-Wall", "-Wextra", "-Werror", SOURCE, "-o", tmp_path / name], check=True
+        [*COMPILE, *FLAGS, "-target", target, "-Wall", "-Wextra", "-Werror", SOURCE, "-o", tmp_path / name], check=True
     )
     assert b"count_block" in (tmp_path / name).read_bytes()

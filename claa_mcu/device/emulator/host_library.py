@@ -2,8 +2,6 @@
 
 import ctypes
 import hashlib
-import subprocess
-import sys
 import sysconfig
 import tempfile
 from contextlib import suppress
@@ -14,19 +12,17 @@ import click
 
 from claa_mcu.errors import ClaaError
 from claa_mcu.resources import TEMPLATES
+from claa_mcu.toolchain.host_compiler import SHARED_SUFFIX, compile_for_host
 
 SOURCE = TEMPLATES / "emulator" / "tracer.c"
-COMPILE = (
-    *(sys.executable, "-m", "ziglang", "cc", "-std=c99", "-O2", "-mcpu=baseline", "-g0"),
-    *("-shared", "-fPIC", "-nostdlib", "-ffreestanding", "-fno-stack-protector"),
-)
+FLAGS = ("-mcpu=baseline", "-nostdlib", "-ffreestanding")
 
 
 @cache
 def load_tracer() -> ctypes.CDLL:
     version = hashlib.sha256(SOURCE.read_bytes()).hexdigest()[:16]
-    suffix = ".dll" if sys.platform == "win32" else ".so"
-    library = Path(click.get_app_dir("claa-mcu", roaming=False), f"tracer-{sysconfig.get_platform()}-{version}{suffix}")
+    name = f"tracer-{sysconfig.get_platform()}-{version}{SHARED_SUFFIX}"
+    library = Path(click.get_app_dir("claa-mcu", roaming=False), name)
     try:
         if not library.is_file():
             _compile(library)
@@ -41,9 +37,7 @@ def _compile(library: Path) -> None:
     library.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=library.parent) as folder:
         fresh = Path(folder, library.name)
-        done = subprocess.run([*COMPILE, SOURCE, "-o", fresh], capture_output=True, text=True, check=False)
-        if done.returncode:
-            raise ClaaError(f"zig could not compile the emulator's tracer; reinstall ziglang.\n{done.stderr}")
+        compile_for_host(SOURCE, fresh, FLAGS)
         # Windows refuses this if another process has got there first and loaded its copy.
         with suppress(FileExistsError):
             fresh.rename(library)

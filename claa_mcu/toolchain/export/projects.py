@@ -6,16 +6,13 @@ from pathlib import Path
 from claa_mcu.boards import Board
 from claa_mcu.compiler.driver import compile_graph
 from claa_mcu.compiler.library import Library
-from claa_mcu.compiler.options import CompileOptions, Target
+from claa_mcu.compiler.options import ANY_CORE, CompileOptions
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph.ir import Graph
 from claa_mcu.resources import render
 from claa_mcu.toolchain.export import Format
 from claa_mcu.toolchain.export.known_answers import known_answers
 from claa_mcu.toolchain.firmware import chip_sources, include_folders, room_for_model, stream_flags
-
-# The version for other cores must not stop an export by being too big for this board.
-_ANY_OTHER_CORE = Target(has_dsp=False, ram_bytes=1 << 30, fast_ram_bytes=0, flash_bytes=1 << 30)
 
 
 @dataclass(frozen=True)
@@ -65,7 +62,7 @@ def library_project(
     library = portable = compile_graph(graph, room, options)
     sources = dict(library.files)
     if room.has_dsp:
-        portable = compile_graph(graph, _ANY_OTHER_CORE, replace(options, kernels="portable"))
+        portable = compile_graph(graph, ANY_CORE, replace(options, kernels="portable"))
         sources = _either(library, portable)
     values = {
         "format": format,

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from claa_mcu.device.protocol import FrameReader
 from tests.support.running import need
 
 SILENCE, FAULT = 0x100, 0x101
@@ -30,6 +31,21 @@ def host_firmware(folder):
 
 def events(values):
     return np.array(list(values), np.uint16).tobytes()
+
+
+def at_request(kind, count, action):
+    """A hook for the line to the board, which acts instead of passing on the `count`th request of a kind."""
+    seen = []
+
+    def hook(board, data):
+        frames = [frame for frame in FrameReader().feed(data) if frame.kind == kind]
+        seen.extend(frames)
+        if frames and len(seen) == count:
+            action(board)
+            return b""
+        return data
+
+    return hook
 
 
 class HostBoard:

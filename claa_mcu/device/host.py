@@ -1,0 +1,65 @@
+"""The portable kernels compiled for this computer: the firmware's integer arithmetic, at the host's speed."""
+
+import ctypes
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from claa_mcu.compiler.driver import compile_graph
+from claa_mcu.compiler.options import ANY_CORE, CompileOptions
+from claa_mcu.device.base import Inference
+from claa_mcu.device.feeding import data_inputs, with_threshold
+from claa_mcu.device.linked import LinkedLibrary
+from claa_mcu.errors import ClaaError
+from claa_mcu.graph.ir import Array, Graph
+from claa_mcu.graph.reader import read_model
+from claa_mcu.toolchain.folder import write_files
+from claa_mcu.toolchain.host_compiler import SHARED_SUFFIX, compile_for_host
+
+# A fused multiply-add would round the few float layers differently from the firmware.
+_FLAGS = ("-mcpu=native", "-ffp-contract=off")
+
+
+class Host(LinkedLibrary):
+    """Gives outputs and paths, and no times. State lasts from one run to the next, as on a board."""
+
+    def __init__(self, graph: Graph) -> None:
+        library = compile_graph(graph, ANY_CORE, CompileOptions(kernels="portable"))
+        super().__init__(graph, library.name, len(library.branching.optional))
+        # Windows cannot delete a library that is loaded.
+        with tempfile.TemporaryDirectory(prefix="claa-mcu-", ignore_cleanup_errors=True) as name:
+            folder = Path(name)
+            write_files(folder, library.files)
+            compile_for_host(folder / f"{library.name}.c", shared := folder / f"model{SHARED_SUFFIX}", _FLAGS)
+            self._library = ctypes.CDLL(str(shared))
+        self._succeed("init")
+
+    def run(self, inputs: Sequence[Array]) -> Inference:
+        self._write_inputs(inputs)
+        self._succeed("invoke")
+        return Inference(self._read_outputs(), path=self._read_path())
+
+    def _call(self, function: str, argument: int = 0) -> int:
+        entry = getattr(self._library, f"{self._name}_{function}")
+        entry.restype = ctypes.c_size_t
+        return entry(ctypes.c_uint32(argument))
+
+    def _read(self, address: int, size: int) -> bytes:
+        return ctypes.string_at(address, size)
+
+    def _write(self, address: int, data: bytes) -> None:
+        ctypes.memmove(address, data, len(data))
+
+    def _failure(self, what: str) -> ClaaError:
+        return ClaaError(f"the model, compiled for this computer, {what}; try `claa-mcu measure --samples 1`")
+
+
+def host_outputs(path: Path, inputs: Array, tau: float | None = None) -> list[Array]:
+    """Each of a model's outputs, with a row for each sample. `tau` defaults to the model's own."""
+    graph = read_model(path)
+    tau = graph.metadata.tau if tau is None else tau
+    with Host(graph) as device:
+        runs = [device.run(with_threshold(graph, each, tau)).outputs for each in data_inputs(graph, inputs)]
+    return [np.reshape(output, (len(runs), -1)) for output in zip(*runs, strict=True)]
