@@ -14,9 +14,12 @@ from claa_mcu.compiler.options import CompileOptions
 from claa_mcu.toolchain.compilers import CompilerName
 from tools.benchmark.metering import Meter, Reading
 from tools.benchmark.sweep import random_layers
+from tools.benchmark.tables import heading, over, row
+from tools.benchmark.transformers import attention, blocks, networks
 
 _CONVOLUTIONS = {"CONV_2D", "DEPTHWISE_CONV_2D"}
-_SUITES = ("mlperf", "community", "sweep")
+_BESIDE_CMSIS_NN = ("mlperf", "community", "sweep")
+_SUITES = (*_BESIDE_CMSIS_NN, "attention", "blocks")
 _LEAST_SPEED_UP, _LEAN_SPEED_UP, _MOST_ESTIMATE_ERROR = 2, 1.5, 0.1
 
 
@@ -41,23 +44,13 @@ _GOALS = {
 }
 
 
-def _row(*cells: object) -> None:
-    click.echo("| " + " | ".join(f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in cells) + " |")
-
-
-def _heading(*titles: str) -> None:
-    click.echo()
-    _row(*titles)
-    _row("---", *["---:"] * (len(titles) - 1))
-
-
 def _compare(title: str, meter: Meter, models: Iterable[tuple[str, Path]]) -> dict[str, tuple[Reading, Reading]]:
-    _heading(title, "`native` cycles", "`cmsis-nn` cycles", "Speed-up", "Cycles a MAC", "RAM", "Flash")
+    heading(title, "`native` cycles", "`cmsis-nn` cycles", "Speed-up", "Cycles a MAC", "RAM", "Flash")
     readings = {}
     for name, path in models:
         ours, theirs = readings[name] = meter.both(path)
         ratios = f"{theirs.cycles / ours.cycles:.2f}", f"{ours.cycles / theirs.macs:.2f}"
-        _row(name, ours.cycles, theirs.cycles, *ratios, ours.ram_bytes, ours.flash_bytes)
+        row(name, ours.cycles, theirs.cycles, *ratios, ours.ram_bytes, ours.flash_bytes)
     return readings
 
 
@@ -67,30 +60,26 @@ def _too_slow(readings: dict[str, tuple[Reading, Reading]]) -> Iterator[str]:
     return (f"{name}: {ratio:.2f} times CMSIS-NN" for name, ratio in speed_ups.items() if ratio < _LEAST_SPEED_UP)
 
 
-def _over(name: str, **figures: tuple[float, float]) -> Iterator[str]:
-    return (f"{name}: {what} {got:,} is over {most:,}" for what, (got, most) in figures.items() if got > most)
-
-
 def _mlperf(meter: Meter, folder: Path) -> Iterator[str]:
     paths = {name: folder / f"{name}.tflite" for name in _GOALS}
     readings = _compare("Model", meter, [*paths.items(), ("demo", resolve_model(None))])
     error = max(abs(reading.estimate_error) for pair in readings.values() for reading in pair)
     click.echo(f"\nThe built-in estimate is within {error:.2%} of the meter.")
-    yield from _over("estimate", error=(error, _MOST_ESTIMATE_ERROR))
+    yield from over("estimate", error=(error, _MOST_ESTIMATE_ERROR))
     whole = meter.read(paths["vww_mobilenet"], CompileOptions(remove_constant_channels=False))
     click.echo(f"vww_mobilenet with all its channels: {whole.cycles:,} cycles, {whole.flash_bytes:,} bytes of flash.")
-    _heading("`--optimize ram`", "Cycles", "RAM", "Flash")
+    heading("`--optimize ram`", "Cycles", "RAM", "Flash")
     for name, goal in _GOALS.items():
         fast, lean = readings[name][0], meter.read(paths[name], CompileOptions(optimize="ram"))
-        _row(name, lean.cycles, lean.ram_bytes, lean.flash_bytes)
-        yield from _over(
+        row(name, lean.cycles, lean.ram_bytes, lean.flash_bytes)
+        yield from over(
             name,
             cycles=(fast.cycles, goal.cycles),
             ram=(fast.ram_bytes, 1.5 * goal.baseline_ram + 16 * 1024),
             flash=(fast.flash_bytes, 3 * goal.baseline_flash),
         )
         if goal.has_lean_goal:
-            yield from _over(
+            yield from over(
                 name,
                 lean_cycles=(lean.cycles, goal.baseline_cycles / _LEAN_SPEED_UP),
                 lean_ram=(lean.ram_bytes, 0.7 * goal.baseline_ram + 6 * 1024),
@@ -105,18 +94,30 @@ def _sweep(seed: int, count: int) -> Iterator[tuple[str, Path]]:
 
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
 @click.argument("suites", nargs=-1, type=click.Choice(_SUITES))
 @click.option("--shared", type=_FOLDER, default="../shared", show_default=True, help="Holds meter/ and models/.")
-@click.option("--cmsis-nn", type=_FOLDER, envvar="CMSIS_NN_PATH", required=True, help="CMSIS-NN's source folder.")
+@click.option("--cmsis-nn", type=_FOLDER, envvar="CMSIS_NN_PATH", help="Its source folder, for the first three suites.")
 @click.option("--compiler", type=click.Choice(get_args(CompilerName)), default="zig", show_default=True)
 @click.option("--seed", default=0, show_default=True, help="Of the sweep.")
 @click.option("--layers", default=36, show_default=True, help="In the sweep.")
-def main(suites: tuple[str, ...], shared: Path, cmsis_nn: Path, compiler: CompilerName, seed: int, layers: int) -> None:
-    """Run the named suites, or all of them. Every cycle count is modelled."""
-    meter, suites = Meter(shared / "meter/m7meter.py", cmsis_nn, compiler), suites or _SUITES
+@click.option("--shuffle", type=(_FILE, _FILE), metavar="PLAIN SHUFFLED", help="Two whole networks to compare.")
+def main(
+    suites: tuple[str, ...],
+    shared: Path,
+    cmsis_nn: Path | None,
+    compiler: CompilerName,
+    seed: int,
+    layers: int,
+    shuffle: tuple[Path, Path] | None,
+) -> None:
+    """Run the named suites, or all of them if nothing is asked for. Every cycle count is modelled."""
+    meter, suites = Meter(shared / "meter/m7meter.py", cmsis_nn, compiler), suites or (() if shuffle else _SUITES)
+    if cmsis_nn is None and (comparing := [suite for suite in suites if suite in _BESIDE_CMSIS_NN]):
+        raise click.UsageError(f"--cmsis-nn is needed for {', '.join(comparing)}")
     misses: list[str] = []
     if "mlperf" in suites:
         misses += _mlperf(meter, shared / "models/mlperf-tiny")
@@ -129,6 +130,12 @@ def main(suites: tuple[str, ...], shared: Path, cmsis_nn: Path, compiler: Compil
         misses += _too_slow(cnns)
     if "sweep" in suites:
         misses += _too_slow(_compare("Layer", meter, _sweep(seed, layers)))
+    if "attention" in suites:
+        misses += attention(meter)
+    if "blocks" in suites:
+        misses += blocks(meter)
+    if shuffle:
+        misses += networks(meter, *shuffle)
     if misses:
         raise click.ClickException("\n".join(["targets missed:", *misses]))
 

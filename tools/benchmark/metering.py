@@ -19,13 +19,14 @@ from claa_mcu.toolchain.compilers import CompilerName
 
 @dataclass(frozen=True)
 class Reading:
-    """Cycles, RAM and flash are the meter's figures, for the whole firmware."""
+    """Cycles, RAM and flash are the meter's figures, for the whole firmware. The meter knows no layers."""
 
     cycles: int
     ram_bytes: int
     flash_bytes: int
     estimate: int
     layers: tuple[Layer, ...]
+    layer_estimates: tuple[int, ...]
 
     @property
     def macs(self) -> int:
@@ -43,7 +44,7 @@ class Reading:
 @dataclass(frozen=True)
 class Meter:
     script: Path
-    cmsis_nn: Path
+    cmsis_nn: Path | None
     compiler: CompilerName
 
     def read(self, model: Path, options: CompileOptions) -> Reading:
@@ -65,7 +66,12 @@ class Meter:
         if not is_right or report["output"] != run.outputs[0].tobytes().hex():
             raise SystemExit(f"{model.name} gives a wrong result with {options}")
         figures = report["cycles"], report["ram_bytes"], report["flash_bytes"]
-        return Reading(*figures, estimate=run.cycles or 0, layers=made.record.layers)
+        return Reading(*figures, run.cycles or 0, made.record.layers, tuple(run.layer_cycles or ()))
+
+    def read_content(self, content: bytes) -> Reading:
+        with tempfile.TemporaryDirectory() as scratch:
+            (path := Path(scratch, "model.tflite")).write_bytes(content)
+            return self.read(path, CompileOptions())
 
     def both(self, model: Path) -> tuple[Reading, Reading]:
         """With our kernels and with CMSIS-NN's."""

@@ -10,12 +10,16 @@ from tools.synthetic.network import Network, quantization
 
 # Real activations keep clear of the ends of their range, so their zero points are near the middle.
 _USUAL_ZERO_POINT = 5
-_HEADS_FIRST = (0, 2, 1, 3)
 
 
 def transposed(net: Network, source: Tensor, order: Sequence[int]) -> Tensor:
     output = net.like(source, [source.shape[axis] for axis in order])
     return net.operator("TRANSPOSE", [source, net.constant(order)], output)
+
+
+def swap_heads(net: Network, source: Tensor) -> Tensor:
+    """Between (1, tokens, heads, depth) and (1, heads, tokens, depth)."""
+    return transposed(net, source, (0, 2, 1, 3))
 
 
 def channels(net: Network, source: Tensor, start: int, count: int) -> Tensor:
@@ -73,10 +77,10 @@ def gelu(net: Network, x: Tensor) -> Tensor:
 def attend(net: Network, queries: Tensor, keys: Tensor, values: Tensor, heads: int) -> Tensor:
     tokens, width = values.shape[-2:]
     split = (net.reshape(tensor, (1, tokens, heads, width // heads)) for tensor in (queries, keys, values))
-    q, k, v = (transposed(net, tensor, _HEADS_FIRST) for tensor in split)
+    q, k, v = (swap_heads(net, tensor) for tensor in split)
     scores = product(net, q, k, adjoint_b=True)
     mixed = product(net, softmax(net, scores, 0.05 / scores.scale), v)
-    return net.reshape(transposed(net, mixed, _HEADS_FIRST), values.shape)
+    return net.reshape(swap_heads(net, mixed), values.shape)
 
 
 def block(net: Network, x: Tensor, heads: int, *, rescaled: bool = False, handwritten: bool = False) -> Tensor:
