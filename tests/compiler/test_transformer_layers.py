@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 from ai_edge_litert.schema_py_generated import ActivationFunctionType as Activation
 
+from claa_mcu.compiler import gemmlowp
+from claa_mcu.compiler.kernels.native import moves
 from claa_mcu.graph.reader import parse_model
+from tests.support import moving_layers
 from tests.support.oracle import random_inputs
 from tests.support.running import assert_exact, compile_model, on_host, on_qemu
 from tools.synthetic import transformer
@@ -66,6 +69,12 @@ def test_softmax_from_flat_rows_to_sharp_ones(force_kernels, tmp_path):
     cases = itertools.product((*DEPTHS, 300, 511), (1e-4, 0.03, 2.0))
     outputs = [transformer.softmax(net, net.input((5, depth), scale=scale)) for depth, scale in cases]
     assert kernels_of(assert_exact(net.tflite(outputs), tmp_path)) == {"scheduled softmax"}
+
+
+def test_the_reciprocal_of_a_sum_just_below_a_power_of_two_is_over_one_half():
+    """The scheduled softmax relies on it. A sum that leaves any share is shifted left by at least four bits."""
+    fractions = 2**31 - 16 * np.arange(1, 10_000)
+    assert 2 * gemmlowp._two_over_one_plus(fractions).min() > 2**30
 
 
 def test_a_layer_norm_is_one_layer(tmp_path):
@@ -159,6 +168,20 @@ def test_a_shuffle_is_one_copy_for_each_half(run, kernels, tmp_path):
         "CONCATENATION+TRANSPOSE+SLICE+QUANTIZE",
         "CONCATENATION+TRANSPOSE",
     ]
+
+
+def test_every_kind_of_move_as_a_scheduled_copy(force_kernels, monkeypatch, tmp_path):
+    monkeypatch.setattr(moves, "_LEAST_BYTES", 0)
+    force_kernels(8, lambda kernel: kernel.name == "scheduled copy")
+    net = Network()
+    model = net.tflite([make(net) for make in moving_layers.IN_MICRO for _ in range(4)])
+    assert "scheduled copy" in kernels_of(assert_exact(model, tmp_path, on_qemu))
+
+
+def test_a_core_without_dsp_gets_no_assembly(tmp_path):
+    net = Network()
+    model = net.tflite([transformer.block(net, net.input((1, 1, 9, 12)), 2)])
+    assert "__asm__" not in assert_exact(model, tmp_path, room={"has_dsp": False}).files["model_kernels.h"]
 
 
 def random_move(net, x):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -88,7 +89,7 @@ def block(net: Network, x: Tensor, heads: int, *, rescaled: bool = False, handwr
     width, norm = x.shape[-1], handwritten_layer_norm if handwritten else layer_norm
 
     def project(source: Tensor, units: int) -> Tensor:
-        weighting = {"scale": 0.05, "zero_point": _USUAL_ZERO_POINT}
+        weighting: dict[str, Any] = {"scale": 0.05, "zero_point": _USUAL_ZERO_POINT}
         if handwritten:
             return net.reshape(net.dense(source, units, **weighting), (*x.shape[:-1], units))
         return net.convolve(source, units, **weighting)

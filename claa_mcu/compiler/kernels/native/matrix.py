@@ -181,7 +181,7 @@ class TiledProduct(MatrixKernel):
         by_column = {right: row_bytes, output: column_step} | ({bias: 4} if bias else {})
         for rows in routine.sweep("left rows", height, {left: row_bytes, output: row_step}, self.shape.pixels):
             for columns in routine.sweep("right rows", width, by_column, self.shape.filters):
-                tile = Tile(routine, rows, [bias and routine.load(bias, 4 * index) for index in range(columns)])
+                tile = Tile(routine, rows, [routine.load(bias, 4 * at) if bias else None for at in range(columns)])
                 self._add_products(routine, tile, left, right)
                 rescale = self._rescaler.prepare(routine)
                 for row, sums in enumerate(tile.sums):

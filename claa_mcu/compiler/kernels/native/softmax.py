@@ -73,7 +73,7 @@ class ScheduledSoftmax(Softmax):
         return routine.returning(total)
 
     def _shares(self) -> Function:
-        """Twice the reciprocal wraps to 2^32 less, so adding the weight itself makes the product right."""
+        """The reciprocal is over 2^30, so its double wraps to 2^32 less. Adding the weight itself makes up for that."""
         routine = Routine("row_shares", f"Each of {self.depth} weights times the reciprocal, then times step / 2^32.")
         row, result = routine.pointer("const int8_t *row"), routine.pointer("int8_t *result")
         weights, doubled, step = map(routine.argument, ("uintptr_t weights", "uint32_t doubled", "int32_t step"))
