@@ -16,6 +16,8 @@ from claa_mcu.graph.ir import Array, Graph, Operator, Tensor
 
 # Without its copy, a part keeps the whole of its source alive. That may be this many times as large.
 _MOST_KEPT = 4
+# Each reader then has a loop for each source. One more, fetched from flash, costs what copying this much does.
+_LOOP_BYTES = 1024
 _ADDRESSING = (ROUTE, PART, ROW_PRODUCTS)
 
 
@@ -79,15 +81,20 @@ class _Reading:
             repeats = np.count_nonzero(origin.numbers != PADDING) > sum(source.size for source in operator.inputs)
             if not repeats and all(transfer.is_even for transfer in merged.options.get("transfers", ())):
                 operator = merged
-        if operator.kind == ROUTE and operator.options["padding"] is None and self._can_be_passed(output):
-            is_steady = not any(source.is_variable for source in operator.inputs)
-            if is_steady and sum(source.size for source in operator.inputs) <= _MOST_KEPT * output.size:
-                self._origins[output] = _Origin.of(operator)
+        if operator.kind == ROUTE and self._can_be_passed(operator):
+            self._origins[output] = _Origin.of(operator)
         return operator
 
-    def _can_be_passed(self, tensor: Tensor) -> bool:
-        users = readers_past_reshapes(self._readers, tensor)
-        return all(isinstance(user, Operator) and user.kind in _ADDRESSING for user in users)
+    def _can_be_passed(self, route: Operator) -> bool:
+        sources, output = route.inputs, route.output
+        users = readers_past_reshapes(self._readers, output)
+        return (
+            all(isinstance(user, Operator) and user.kind in _ADDRESSING for user in users)
+            and route.options["padding"] is None
+            and not any(source.is_variable for source in sources)
+            and sum(source.size for source in sources) <= _MOST_KEPT * output.size
+            and _LOOP_BYTES * (len(sources) - 1) * (len(users) - 1) <= output.nbytes
+        )
 
     def _product(self, operator: Operator) -> list[Operator]:
         inputs, layouts, views = list(operator.inputs), list(operator.options["layouts"]), []
