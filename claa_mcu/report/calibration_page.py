@@ -19,10 +19,10 @@ def _sections(calibration: Calibration) -> Iterator[Section]:
     axes = figure.subplots()
     axes.plot([point.latency_ms_mean for point in points], [point.accuracy for point in points], marker=".")
     before = next(point for point in points if point.tau == calibration.tau_before)
-    for name, point, style in (("before", before, (GREY, "s")), ("chosen", calibration.chosen, (ORANGE, "o"))):
+    for name, point, colour, shape in (("before", before, GREY, "s"), ("chosen", calibration.chosen, ORANGE, "o")):
         if point:
-            look = {"color": style[0], "marker": style[1], "fillstyle": "none", "markersize": 10, "linestyle": ""}
-            axes.plot(point.latency_ms_mean, point.accuracy, label=f"{name}: tau {point.tau:g}", **look)
+            place, text = (point.latency_ms_mean, point.accuracy), f"{name}: tau {point.tau:g}"
+            axes.plot(*place, shape, color=colour, fillstyle="none", markersize=10, label=text)
     axes.set(xlabel=f"Mean latency, ms ({calibration.timing})", ylabel="Accuracy")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(alpha=0.3)

@@ -4,8 +4,9 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
-import matplotlib
+from matplotlib import style
 from matplotlib.figure import Figure
 
 from claa_mcu.report.terminal import printable
@@ -13,13 +14,13 @@ from claa_mcu.report.terminal import printable
 BLUE, ORANGE, GREY = "#3b78c3", "#d9730d", "#6b6b6b"
 WIDTH = 8.6
 _LONGEST_LABEL = 22
-_STYLE = {
+_STYLE: dict[str, Any] = {
     # Users' names stay text: they are never mathematics, and never outlines.
     "text.parse_math": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "claa-mcu",
     "font.size": 9,
-    "axes.prop_cycle": matplotlib.cycler(color=[BLUE, ORANGE, GREY]),
+    "axes.prop_cycle": f"cycler(color={[BLUE, ORANGE, GREY]})",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "figure.constrained_layout.use": True,
@@ -31,9 +32,7 @@ _STYLE = {
 @contextmanager
 def house_style() -> Iterator[None]:
     """Draw and save inside this."""
-    with matplotlib.rc_context(), warnings.catch_warnings():
-        matplotlib.rcdefaults()
-        matplotlib.rcParams.update(_STYLE)
+    with style.context(_STYLE, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")  # browsers do
         yield
 

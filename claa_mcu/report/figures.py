@@ -1,6 +1,8 @@
 """The figures of a measurement, each from plain arrays."""
 
 from collections.abc import Sequence
+from textwrap import wrap
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -18,11 +20,15 @@ _SKIPPED_GREY = "#d8d8d8"
 
 
 def latency_histogram(axes: Axes, milliseconds: Array, timing: str, deadline_ms: float | None) -> None:
-    axes.hist(milliseconds, 50, range=(0, 1.05 * max(milliseconds.max(), deadline_ms or 0)), rwidth=0.9)
+    # On a shared computer, a few interrupted runs would squeeze all others into one bar.
+    longest = np.quantile(milliseconds, 0.99) if timing == "wall-clock" else milliseconds.max()
+    edge = 1.05 * max(longest, milliseconds.mean(), deadline_ms or 0)
+    beyond = f"; {count} beyond the axis" if (count := (milliseconds > edge).sum()) else ""
+    axes.hist(milliseconds, 50, range=(0, edge), rwidth=0.9)
     axes.axvline(milliseconds.mean(), color=GREY, linestyle="--", label=f"mean {milliseconds.mean():.3g} ms")
     if deadline_ms:
         axes.axvline(deadline_ms, color=ORANGE, label=f"deadline {deadline_ms:.3g} ms")
-    axes.set(xlabel=f"Latency, ms ({timing})", ylabel="Inferences")
+    axes.set(xlabel=f"Latency, ms ({timing}){beyond}", ylabel="Inferences")
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
 
@@ -78,7 +84,7 @@ def feature_maps(
     figure = Figure((min(WIDTH, 0.6 + 1.2 * columns), 0.5 + len(captions) * min(1.2, WIDTH / columns)))
     grid = figure.subplots(len(captions), columns, squeeze=False, subplot_kw={"xticks": [], "yticks": []})
     for row, (caption, cells) in enumerate(zip(captions, grid, strict=True)):
-        cells[0].set_ylabel(label(caption), fontsize=7.5)
+        cells[0].set_ylabel("\n".join(wrap(label(caption), 12)), fontsize=7.5)
         if pictures is not None:
             cells[0].imshow(pictures[row], "gray")
         for cell, (_, values) in zip(cells[-len(maps) :], maps, strict=True):
@@ -93,7 +99,7 @@ def feature_maps(
 
 def layer_bars(costs: Array, operators: Sequence[str], unit: str) -> Figure:
     """The costliest kinds of operator each get a colour."""
-    figure = Figure((WIDTH, 2.8))
+    figure = Figure((WIDTH, 3.1))
     axes, kinds = figure.subplots(), np.array(operators)
     totals = {kind: costs[kinds == kind].sum() for kind in dict.fromkeys(operators)}
     leading = sorted(totals, key=totals.__getitem__, reverse=True)[:4]
@@ -101,11 +107,11 @@ def layer_bars(costs: Array, operators: Sequence[str], unit: str) -> Figure:
     for colour, (name, members) in zip((BLUE, ORANGE, "#3a9a5b", "#9467bd", GREY), groups.items(), strict=False):
         if costs[members].any():
             share = costs[members].sum() / costs.sum()
-            axes.bar(np.flatnonzero(members), costs[members], color=colour, label=f"{name} {share:.1%}")
+            axes.bar(np.flatnonzero(members), costs[members], 1, color=colour, label=f"{name} {share:.1%}")
     axes.set(xlabel="Layer", ylabel=unit)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter("{x:,.0f}")
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, borderaxespad=0)
+    figure.legend(loc="outside upper center", ncols=3)
     return figure
 
 
@@ -116,5 +122,5 @@ def _name_ticks(axis: Axis, names: Sequence[str]) -> None:
         return
     labels = list(map(label, names))
     is_crowded = isinstance(axis, XAxis) and len(labels) * max(map(len, labels)) > 42
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     axis.set_ticks(range(len(names)), labels, fontsize=8, **slant)

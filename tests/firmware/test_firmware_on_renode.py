@@ -35,6 +35,17 @@ def test_outputs_are_exact_and_energy_is_within_one_percent(gated_model, tmp_pat
     assert "I2C" in absent
 
 
+def test_the_chip_times_its_own_paths_and_keeps_a_deadline(gated_model, tmp_path):
+    made = build(gated_model, output=tmp_path)
+    with renode_board(made.board, tmp_path / "firmware.bin") as port:
+        arguments = (tmp_path, "--port", port, "--samples", 3, "--tau=-1", *PATIENT)
+        free = measured(*arguments, "--deadline-ms", 1000)
+        tight = measured(*arguments, "--deadline-ms", (free["deadline_least_ms"] + free["latency_ms_max"]) / 2)
+    assert (free["skipped_fraction"], tight["skipped_fraction"]) == (0, 1)
+    assert (tight["mismatches"], tight["deadline_misses"]) == (0, 0)
+    assert tight["latency_ms_max"] < free["deadline_least_ms"] < 1.1 * tight["latency_ms_max"]
+
+
 def test_a_hard_fault_is_reported_with_its_address_and_the_board_comes_back(gated_model, tmp_path):
     made = build(gated_model, output=tmp_path)
     layer = made.record.layers[0].function
