@@ -1,4 +1,4 @@
-"""What a `.tflite` file gives in the reference kernels, which the firmware matches bit for bit."""
+"""What a `.tflite` file scores, in the same integer arithmetic as the firmware."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +9,7 @@ from claa_mcu.data import Samples
 from claa_mcu.detection.anchors import default_boxes
 from claa_mcu.detection.boxes import from_rows
 from claa_mcu.detection.precision import Precision, mean_average_precision
-from claa_mcu.device.feeding import data_inputs, with_threshold
-from claa_mcu.device.litert import LiteRT
+from claa_mcu.device.host import host_outputs
 from claa_mcu.graph.ir import Array
 from claa_mcu.graph.metadata import PATH_OUTPUT, AnchorGrid, Role
 from claa_mcu.graph.reader import read_model
@@ -46,17 +45,9 @@ class Evaluation:
         return f"{text}, skipped {np.mean(self.skipped):.1%} ({' '.join(f'{share:.0%}' for share in self.skipped)})"
 
 
-def reference_outputs(path: Path, inputs: Array) -> list[Array]:
-    """Each of the model's outputs at its default threshold, with a row for each sample."""
-    graph = read_model(path)
-    with LiteRT(path) as device:
-        runs = [device.run(with_threshold(graph, each, graph.metadata.tau)) for each in data_inputs(graph, inputs)]
-    return [np.reshape(output, (len(runs), -1)) for output in zip(*(run.outputs for run in runs), strict=True)]
-
-
 def evaluate(path: Path, samples: Samples) -> Evaluation:
     """For a model that `train` wrote. A route is no skip, and is left out."""
-    graph, outputs = read_model(path), reference_outputs(path, samples.inputs)
+    graph, outputs = read_model(path), host_outputs(path, samples.inputs)
     ran = outputs[PATH_OUTPUT] if len(outputs) > PATH_OUTPUT else np.empty((len(samples), 0))
     ran = ran[:, [role is not Role.ROUTE for role in graph.metadata.gate_roles]]
     real = graph.outputs[0].scale * (outputs[0].astype(np.float32) - graph.outputs[0].zero_point)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from claa_mcu.convert.evaluate import reference_outputs
 from claa_mcu.convert.output import check_output, write_model
 from claa_mcu.data import Samples, dataset_name, load_splits
-from claa_mcu.device.feeding import model_labels
+from claa_mcu.device.feeding import data_inputs, model_labels
+from claa_mcu.device.litert import LiteRT
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph.ir import Array
 from claa_mcu.graph.metadata import Metadata
@@ -60,7 +60,9 @@ def _compare(model: "_FloatModel", path: Path, samples: Samples, inputs: Array) 
     graph = read_model(path)
     result, labels = graph.outputs[0], model_labels(graph, samples)
     before = np.array([np.ravel(model.function(sample[np.newaxis])) for sample in inputs])
-    after = reference_outputs(path, inputs)[0].astype(np.float64)
+    # In LiteRT, which also runs the models that `build` refuses.
+    with LiteRT(path) as device:
+        after = np.array([device.run(each).outputs[0].ravel() for each in data_inputs(graph, inputs)], np.float64)
     if result.quantization:
         after = (after - result.zero_point) * result.scale
     error = np.linalg.norm(after - before) / max(np.linalg.norm(before), np.finfo(np.float32).tiny)

@@ -1,6 +1,7 @@
 """Point clouds, as int8 samples of shape (1, points, 3)."""
 
 import io
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import Any
@@ -63,7 +64,11 @@ def _points(tree: Tree, path: PurePosixPath, count: int) -> NDArray[Any]:
 def _from_mesh(content: bytes, count: int) -> NDArray[Any]:
     import trimesh
 
-    mesh = trimesh.load_mesh(io.StringIO(content.decode("utf-8-sig")), "off", process=False)
+    text = re.sub("#.*", "", content.decode("utf-8-sig"))
+    mesh = trimesh.load_mesh(io.StringIO(text), "off", process=False)
+    vertices, faces = map(int, re.findall(r"\d+", text.lstrip()[:200])[:2])
+    if len(mesh.vertices) < vertices or len(mesh.faces) < faces:
+        raise ValueError("it is cut short")
     return trimesh.sample.sample_surface(mesh, count, seed=0)[0] if len(mesh.faces) else np.asarray(mesh.vertices)
 
 

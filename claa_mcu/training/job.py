@@ -47,5 +47,5 @@ def train_from_sources(
     validation = train(model, samples, output, settings, dataset=dataset_name(data), strategy=strategy, console=console)
     if test is None or (test.labels is None and not test.objects):
         return {"validation": validation}
-    with console.status("Running the test split in the reference kernels"):
+    with console.status("Running the test split as int8"):
         return {"validation": validation, "test": evaluate(output, test)}

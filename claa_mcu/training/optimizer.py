@@ -52,7 +52,10 @@ def _orthogonalised(gradient: tf.Tensor) -> tf.Tensor:
     """Of norm 1, with the singular values of the (inputs, filters) matrix evened out."""
     a, b, c = _NEWTON_SCHULZ
     matrix = tf.math.l2_normalize(tf.reshape(gradient, (-1, gradient.shape[-1])), epsilon=1e-30)
+    # Either side gives the same result, and the shorter is cheaper.
+    is_wide = matrix.shape[0] < matrix.shape[1]
     for _ in range(_ITERATIONS):
-        gram = tf.matmul(matrix, matrix, transpose_a=True)
-        matrix = a * matrix + matrix @ (b * gram + c * gram @ gram)
+        gram = tf.matmul(matrix, matrix, transpose_a=not is_wide, transpose_b=is_wide)
+        correction = b * gram + c * gram @ gram
+        matrix = a * matrix + (correction @ matrix if is_wide else matrix @ correction)
     return tf.reshape(tf.math.l2_normalize(matrix), gradient.shape)

@@ -123,10 +123,10 @@ def test_every_unsupported_layer_is_named_at_once():
         [
             keras.Input((8, 8, 3)),
             layers.Conv2D(4, 3, activation="gelu", name="one"),
-            layers.LayerNormalization(name="two"),
+            layers.GroupNormalization(2, name="two"),
         ]
     )
-    with pytest.raises(ClaaError, match=r"one \(gelu activation\), two \(LayerNormalization\)"):
+    with pytest.raises(ClaaError, match=r"one \(gelu activation\), two \(GroupNormalization\)"):
         fold(trace(model))
 
 

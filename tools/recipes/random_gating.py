@@ -4,20 +4,18 @@ Every gate then skips as often as before, but no longer by its input. Usage: ran
 """
 
 import sys
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from claa_mcu.bundled import resolve_model
-from claa_mcu.convert.evaluate import Evaluation, reference_outputs
+from claa_mcu.convert.evaluate import Evaluation
 from claa_mcu.data import Samples, load_split
 from claa_mcu.device.feeding import data_inputs, with_threshold
-from claa_mcu.device.litert import LiteRT
+from claa_mcu.device.host import Host, host_outputs
 from claa_mcu.graph.ir import Graph
 from claa_mcu.graph.reader import read_model
-from claa_mcu.graph.writer import serialize
 
 
 def with_alphas_as_inputs(graph: Graph) -> Graph:
@@ -30,12 +28,9 @@ def with_alphas_as_inputs(graph: Graph) -> Graph:
 
 def compare(path: Path, samples: Samples) -> dict[str, Evaluation]:
     graph = read_model(path)
-    scores, ran, alphas = reference_outputs(path, samples.inputs)
+    scores, ran, alphas = host_outputs(path, samples.inputs)
     drawn = np.random.default_rng(0).permutation(alphas)
-    with tempfile.TemporaryDirectory() as folder:
-        control = Path(folder, "control.tflite")
-        control.write_bytes(serialize(with_alphas_as_inputs(graph)))
-        device = LiteRT(control)
+    device = Host(with_alphas_as_inputs(graph))
     runs = [
         device.run([*with_threshold(graph, inputs, graph.metadata.tau), *row]).outputs[:2]
         for inputs, row in zip(data_inputs(graph, samples.inputs), drawn, strict=True)
