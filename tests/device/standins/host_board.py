@@ -53,7 +53,7 @@ class HostBoard:
 
     def __init__(self, program, to_board=None, to_host=None, **environment):
         tty = pytest.importorskip("tty", reason="needs a pty")
-        self._command = {"args": [program], "env": {"CLOCK_SOURCE": "0", "CYCLES_A_READ": "0", **environment}}
+        self._command = {"args": [program], "env": {"CLOCK_SOURCE": "0", **environment}}
         self._to_board, self._to_host = (hook or (lambda board, data: data) for hook in (to_board, to_host))
         self._master, self._slave = os.openpty()
         tty.setraw(self._slave)

@@ -15,7 +15,11 @@ static bool ticking;
 clock_source_t clock_source(void) { return (clock_source_t)atoi(getenv("CLOCK_SOURCE")); }
 void cycles_start(void) {}
 /* Reading the counter takes CYCLES_A_READ, which gives the model's own timing something to see. */
-uint32_t cycles_now(void) { return cycles += (uint32_t)atoi(getenv("CYCLES_A_READ")); }
+uint32_t cycles_now(void)
+{
+    const char *const step = getenv("CYCLES_A_READ");
+    return cycles += step ? (uint32_t)atoi(step) : 0;
+}
 
 int __real_model_invoke(void);
 int __wrap_model_invoke(void)
