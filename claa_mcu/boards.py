@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from claa_mcu.cores import CORES, Core
 from claa_mcu.errors import ClaaError
 from claa_mcu.resources import BOARDS
-from claa_mcu.toolchain.cores import CORES, Core
 from claa_mcu.versioned import decode_versioned
 
 FORMAT = 1

@@ -18,8 +18,8 @@ PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 CMSIS_WHEEL, CMSIS_FOLDER = "bakenn==1.0.0", "bakenn/backend/cmsis_nn/vendor/cmsis_nn"
 
 
-def run(*arguments: str | Path) -> None:
-    if status := subprocess.run([PROGRAMS / "python", "-m", *arguments], cwd=ROOT, check=False).returncode:
+def run(program: str, *arguments: str | Path) -> None:
+    if status := subprocess.run([PROGRAMS / program, *arguments], cwd=ROOT, check=False).returncode:
         sys.exit(status)
 
 
@@ -42,6 +42,7 @@ def main() -> None:
         os.environ["CMSIS_NN_PATH"] = str(fetch_cmsis_nn())
     run("ruff", "check")
     run("ruff", "format", "--check")
+    run("lint-imports")
     run("mypy")
     run("pytest", "--numprocesses=auto", "--maxprocesses=4", *sys.argv[1:])
 

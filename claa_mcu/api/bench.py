@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from claa_mcu.detection.boxes import detections
 from claa_mcu.device.base import Device, Inference
 from claa_mcu.device.emulator import Emulator
 from claa_mcu.device.ina219 import PowerMeter
@@ -63,6 +64,7 @@ class Bench:
             cycles_priced=priced[0].cycles if priced else None,
             label_name=self._class_name(label),
             prediction_name=self._class_name(prediction),
+            detections=tuple(detections(self.graph, first.outputs[0])) if self.graph.metadata.anchors else (),
         )
 
     def _class_name(self, index: int | None) -> str:

@@ -9,9 +9,9 @@ from claa_mcu.compiler.options import CompileOptions, Goal
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph import Interface
 from claa_mcu.graph.boundary import opened_model
-from claa_mcu.toolchain.export import Format
-from claa_mcu.toolchain.export.projects import library_project
-from claa_mcu.toolchain.export.tflm import tflm_project
+from claa_mcu.projects import Format
+from claa_mcu.projects.formats import library_project
+from claa_mcu.projects.tflm import tflm_project
 from claa_mcu.toolchain.folder import staged, write_files
 
 

@@ -1,7 +1,7 @@
 """Runs samples through a build, on the board or in the emulator, beside the reference."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
@@ -11,7 +11,14 @@ from claa_mcu.bundled import samples_for
 from claa_mcu.data import Samples, load_split
 from claa_mcu.device.base import Device
 from claa_mcu.device.emulator import Emulator
-from claa_mcu.device.feeding import image_shape, model_labels, random_inputs, streamed_inputs, with_threshold
+from claa_mcu.device.feeding import (
+    image_shape,
+    model_labels,
+    model_objects,
+    random_inputs,
+    streamed_inputs,
+    with_threshold,
+)
 from claa_mcu.device.ina219 import PowerMeter, Sensor
 from claa_mcu.device.linked import LinkedLibrary
 from claa_mcu.device.linux_board import LinuxBoard
@@ -22,7 +29,7 @@ from claa_mcu.device.reference import as_file, beyond_litert, open_reference
 from claa_mcu.device.serial_board import SerialBoard
 from claa_mcu.device.vetoes import with_vetoes
 from claa_mcu.errors import ClaaError
-from claa_mcu.graph.ir import Array, Graph
+from claa_mcu.graph.ir import Graph
 from claa_mcu.graph.reader import read_model
 from claa_mcu.report.measurement import Deadline, Measurement, Row, Source
 from claa_mcu.toolchain.build_record import DEFAULT_FOLDER, Build, BuildRecord, open_build
@@ -64,7 +71,11 @@ def measure(
         raise ClaaError("this model has no threshold; leave out --tau")
     tau = graph.metadata.tau if tau is None else tau
     budget = None if deadline_ms is None else _deadline_cycles(record, deadline_ms)
-    origin, count, data_tensors, labels = _choose_inputs(graph, data, samples)
+    origin, found = _choose_samples(graph, data)
+    found = found and found.take(slice(samples))
+    count = len(found) if found else samples
+    data_tensors = streamed_inputs(graph, found) if found else (random_inputs(graph, seed) for seed in range(count))
+    labels, objects = (model_labels(graph, found), model_objects(graph, found)) if found else (None, ())
     inputs = (with_threshold(graph, tensors, tau) for tensors in data_tensors)
     examples = list(islice(inputs, _EXAMPLES))
     emulated = cross_check or (count if count <= _ALL_EMULATED else _CROSS_CHECKED)
@@ -101,7 +112,18 @@ def measure(
         warnings.append(f"The data holds only {count} of the {samples} samples asked for; give more with --data.")
     idle = meter.idle if meter else None
     return Measurement(
-        source, record, origin, tau, repeats, graph, tuple(rows), idle, tuple(warnings), deadline, tuple(examples)
+        source,
+        record,
+        origin,
+        tau,
+        repeats,
+        graph,
+        tuple(rows),
+        idle,
+        tuple(warnings),
+        deadline,
+        tuple(examples),
+        objects,
     )
 
 
@@ -150,20 +172,14 @@ def _open_emulator(build: Build, graph: Graph) -> Emulator:
     return Emulator(build.elf_path, graph, build.board, build.record.name, branch_count=build.record.branch_count)
 
 
-def _choose_inputs(
-    graph: Graph, data: str | Path | Samples | None, count: int
-) -> tuple[str | None, int, Iterable[list[Array]], list[int] | None]:
-    """Where the inputs come from, how many there are, the inputs, and their labels."""
+def _choose_samples(graph: Graph, data: str | Path | Samples | None) -> tuple[str | None, Samples | None]:
+    """Where the samples come from, and the samples; None for both where there are none."""
     if isinstance(data, str | Path):
-        origin, found = str(data), load_split(data, "test", image_shape(graph))
-    elif data is not None:
-        origin, found = "the arrays given", data
-    elif bundled := samples_for(graph.metadata):
-        origin, found = f"the bundled {graph.metadata.dataset} test images", bundled
-    else:
-        return None, count, (random_inputs(graph, seed) for seed in range(count)), None
-    found = found.take(slice(count))
-    return origin, len(found), streamed_inputs(graph, found), model_labels(graph, found)
+        return str(data), load_split(data, "test", image_shape(graph), objects=bool(graph.metadata.anchors))
+    if data is not None:
+        return "the arrays given", data
+    bundled = samples_for(graph.metadata)
+    return (f"the bundled {graph.metadata.dataset} test images" if bundled else None), bundled
 
 
 def _open_device(

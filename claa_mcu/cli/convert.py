@@ -28,17 +28,12 @@ def command(model: Path, data: str, output: Path | None, pixels: str, samples: i
 
     MODEL is a .keras or .h5 file of Keras 2 or 3, or a SavedModel folder.
     """
-    from claa_mcu.compiler.passes.specialize import specialize
-    from claa_mcu.convert.post_training import convert
-    from claa_mcu.graph.reader import read_model
+    from claa_mcu.api.convert import convert
 
-    output = output or Path(f"{model.resolve().stem}.tflite")
     result = convert(model, data, output, pixel_range=_PIXEL_RANGES[pixels], samples=samples)
-    click.echo(f"Wrote {output} ({output.stat().st_size:,} bytes). On {result.samples:,} samples:")
+    click.echo(f"Wrote {result.path} ({result.path.stat().st_size:,} bytes). On {result.samples:,} samples:")
     click.echo(f"The int8 output differs from the float one by {result.output_error:.1%} (RMS).")
     if result.float_accuracy is not None:
         click.echo(f"Accuracy: {result.float_accuracy:.2%} as float, {result.int8_accuracy:.2%} as int8.")
-    try:
-        specialize(read_model(output))
-    except ClaaError as error:
-        raise ClaaError(f"{output} runs in LiteRT, but {error}") from error
+    if result.refusal:
+        raise ClaaError(f"{result.path} runs in LiteRT, but {result.refusal}")

@@ -7,7 +7,7 @@ import click
 
 from claa_mcu.boards import DEFAULT_BOARD
 from claa_mcu.cli._compiling import BOARD_HELP, io_option, name_option, optimize_option
-from claa_mcu.toolchain.export import Format
+from claa_mcu.projects import Format
 
 
 @click.command("export")

@@ -48,10 +48,10 @@ def command(data: str, output: Path, network: str, gates: bool, image_size: int 
 
     settings = Settings(**options)
 
-    from claa_mcu.training.job import train_from_sources
+    from claa_mcu.api.train import train
 
     console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
-    results = train_from_sources(network, data, output, settings, gates=gates, image_size=image_size, console=console)
+    results = train(data, output, network, settings, gates=gates, image_size=image_size, console=console)
     click.echo(f"Wrote {output} ({output.stat().st_size:,} bytes). As int8:")
     for split, evaluation in results.items():
         click.echo(f"  {split} {evaluation}")

@@ -44,7 +44,8 @@ def find_branching(graph: Graph, layer_numbers: Mapping[Operator, int]) -> Branc
 def _optional(graph: Graph) -> Iterator[bool]:
     """An IF is optional if the threshold feeds its condition, and nothing has yet read that as true."""
     governed = {graph.inputs[THRESHOLD_INPUT]} if graph.metadata.tau is not None else set()
-    origins, read = deciders(graph), set()
+    origins = deciders(graph)
+    read: set[Operator] = set()
     for operator in graph.body.walk():
         if operator.kind == "IF":
             decider = origins.get(operator.inputs[0])

@@ -73,7 +73,7 @@ def _from_mesh(content: bytes, count: int) -> NDArray[Any]:
 
 
 def _from_pcd(content: bytes) -> NDArray[Any]:
-    from pypcd4 import PointCloud
+    from pypcd4.pypcd4 import PointCloud
 
     cloud = PointCloud.from_fileobj(io.BufferedReader(io.BytesIO(content)))
     points = cloud.numpy(("x", "y", "z"))

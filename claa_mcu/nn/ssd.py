@@ -20,7 +20,7 @@ _ASPECTS = (1, 2, 0.5)
 
 
 @serializable
-class DefaultBoxes(layers.Flatten):
+class DefaultBoxes(keras.layers.Flatten):
     """Flattens a map of predictions, and records the (width, height) of each of a cell's default boxes."""
 
     def __init__(self, sizes: Sequence[Sequence[float]], **kwargs: Any) -> None:

@@ -6,6 +6,8 @@ from statistics import fmean, stdev
 from typing import Any, Literal
 
 from claa_mcu.compiler.branching import Outcome
+from claa_mcu.detection.boxes import Detection
+from claa_mcu.detection.precision import mean_average_precision
 from claa_mcu.device.ina219 import Power
 from claa_mcu.graph.ir import Array, Graph
 from claa_mcu.graph.metadata import Role
@@ -36,6 +38,7 @@ class Row:
     cycles_priced: int | None = None
     label_name: str = ""
     prediction_name: str = ""
+    detections: tuple[Detection, ...] = ()
 
     @property
     def is_priced(self) -> bool:
@@ -85,6 +88,8 @@ class Measurement:
     deadline: Deadline | None = None
     # The inputs of the first few rows.
     examples: tuple[list[Array], ...] = field(default=(), repr=False)
+    # For a detector, what is really in each sample.
+    objects: tuple[Array, ...] = field(default=(), repr=False)
 
     @property
     def gate_names(self) -> tuple[str, ...]:
@@ -118,6 +123,7 @@ class Measurement:
             "repeats": self.repeats,
             "tau": self.tau,
             "accuracy": mean(row.label == row.prediction for row in rows if row.label is not None),
+            **self._precision(),
             "mismatches": self.mismatches,
             **_spread("cycles", [cycles for row in rows for cycles in row.cycles]),
             **_spread("latency_ms", [time for row in rows for time in row.milliseconds]),
@@ -137,6 +143,11 @@ class Measurement:
             "layers": self._layers(),
             "warnings": list(self.warnings),
         }
+
+    def _precision(self) -> dict[str, float | None]:
+        found = [row.detections for row in self.rows]
+        coco, at_half_overlap = mean_average_precision(found, self.objects) if self.objects else (None, None)
+        return {"map": coco, "map_50": at_half_overlap}
 
     def _pricing(self) -> dict[str, float | None]:
         priced = sum(row.is_priced for row in self.rows)

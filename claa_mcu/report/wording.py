@@ -10,6 +10,7 @@ LAYER_COLUMNS = ("Layer", "Operator", "Output", "Kernel", "MACs", "Cycles")
 # The key that must be known for a line to appear, the line's label, and its text.
 _FIGURES = (
     ("accuracy", "Accuracy", "{accuracy:.2%}"),
+    ("map", "mAP", "{map:.1%} over IoU 0.5 to 0.95, and {map_50:.1%} at 0.5"),
     (
         "latency_ms_mean",
         "Latency",
@@ -79,7 +80,8 @@ def measurement_lines(summary: Summary) -> list[tuple[str, str]]:
         error = summary["cycles_modelled_mean"] / summary["cycles_mean"] - 1
         lines.append(("Modelled", f"mean {summary['latency_ms_modelled_mean']:.3f} ms, {error:+.1%} against the board"))
     if summary["gates"]:
-        lines.append(("Skipped", f"{summary['skipped_fraction']:.1%} of gated blocks at tau {summary['tau']}"))
+        threshold = "" if summary["tau"] is None else f" at tau {summary['tau']}"
+        lines.append(("Skipped", f"{summary['skipped_fraction']:.1%} of gated blocks{threshold}"))
         lines += [(f"  {gate['name']}", f"{gate['skipped_fraction']:.1%}") for gate in summary["gates"]]
     differing = "in class or path " if summary["source"] == "litert" else ""
     checked = summary["samples"] - summary["samples_priced"]

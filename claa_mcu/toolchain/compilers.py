@@ -9,8 +9,8 @@ from typing import Literal
 
 import ziglang
 
+from claa_mcu.cores import Core
 from claa_mcu.errors import ClaaError
-from claa_mcu.toolchain.cores import Core
 
 CompilerName = Literal["zig", "gcc"]
 

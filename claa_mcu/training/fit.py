@@ -10,7 +10,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from claa_mcu.convert.evaluate import Evaluation
+from claa_mcu.conversion.evaluate import Evaluation
 from claa_mcu.data import Samples
 from claa_mcu.errors import ClaaError
 from claa_mcu.nn.backend import keras, tf

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from rich.console import Console
 
-from claa_mcu.convert.evaluate import Evaluation, evaluate
-from claa_mcu.convert.fold import fold, without_softmax
-from claa_mcu.convert.lower import lower
-from claa_mcu.convert.output import check_output, write_model
-from claa_mcu.convert.ranges import calibrate, range_owners
+from claa_mcu.conversion.evaluate import Evaluation, evaluate
+from claa_mcu.conversion.fold import fold, without_softmax
+from claa_mcu.conversion.lower import lower
+from claa_mcu.conversion.output import check_output, write_model
+from claa_mcu.conversion.ranges import calibrate, range_owners
 from claa_mcu.data import Samples
 from claa_mcu.data.holdout import hold_out
 from claa_mcu.detection.anchors import OFFSETS

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 from itertools import count
 from typing import Any
 
-from claa_mcu.convert.fold import WEIGHTED
-from claa_mcu.convert.operators import SMALLEST_SCALE, WEIGHT_LIMIT
-from claa_mcu.convert.ranges import Range
+from claa_mcu.conversion.fold import WEIGHTED
+from claa_mcu.conversion.operators import SMALLEST_SCALE, WEIGHT_LIMIT
+from claa_mcu.conversion.ranges import Range
 from claa_mcu.nn.backend import keras, tf, tfmot
 from claa_mcu.nn.steps import Assembly, Step
 

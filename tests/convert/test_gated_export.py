@@ -5,9 +5,9 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from claa_mcu.compiler.passes.specialize import specialize
-from claa_mcu.convert.fold import fold, without_softmax
-from claa_mcu.convert.lower import lower
-from claa_mcu.convert.ranges import calibrate
+from claa_mcu.conversion.fold import fold, without_softmax
+from claa_mcu.conversion.lower import lower
+from claa_mcu.conversion.ranges import calibrate
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph.metadata import Metadata
 from claa_mcu.graph.reader import parse_model

@@ -3,9 +3,9 @@ from functools import cache
 import numpy as np
 import pytest
 
-from claa_mcu.convert.fold import fold
-from claa_mcu.convert.lower import lower
-from claa_mcu.convert.ranges import calibrate
+from claa_mcu.conversion.fold import fold
+from claa_mcu.conversion.lower import lower
+from claa_mcu.conversion.ranges import calibrate
 from claa_mcu.device.feeding import data_inputs, with_threshold
 from claa_mcu.device.litert import LiteRT
 from claa_mcu.errors import ClaaError

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from claa_mcu.boards import load_board
+from claa_mcu.cores import CORES
 from claa_mcu.device.emulator import Emulator, tracer
 from claa_mcu.errors import ClaaError
-from claa_mcu.toolchain.cores import CORES
 
 ACCUMULATE = """
 static int32_t total = 100;

@@ -12,7 +12,7 @@ from tflite_micro.python.tflite_micro import runtime
 from claa_mcu.api.export import export
 from claa_mcu.bundled import resolve_model
 from claa_mcu.graph.reader import read_model
-from claa_mcu.toolchain.export.tflm_arena import tflm_arena_bytes
+from claa_mcu.projects.tflm_arena import tflm_arena_bytes
 from tests.device.standins.fixtures import contents, refused
 from tests.support.oracle import micro_outputs
 from tests.support.paths import MLPERF_TINY

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from claa_mcu import build, measure
 from claa_mcu.cli import main
 from claa_mcu.detection.boxes import detections
 from claa_mcu.device.host import host_outputs
@@ -34,6 +37,10 @@ def test_a_detector_learns_and_its_file_alone_gives_the_boxes(tmp_path):
     assert train(uwyn_ssd((16, 16, 3), 2, TINY), samples, path, settings).precision.at_half_overlap > 0.8
     best = detections(read_model(path), host_outputs(path, samples.inputs[:1])[0])[0]
     np.testing.assert_allclose([*best.box, best.label], samples.objects[0][0], atol=0.1)
+    build(path, output=tmp_path / "build")
+    renamed = replace(samples, class_names=("green", "red"))
+    right, wrong = (measure(tmp_path / "build", 20, each, emulate=True).summary() for each in (samples, renamed))
+    assert (right["mismatches"], right["map_50"] > 0.8 > wrong["map_50"]) == (0, True)
     assert load_keras(tmp_path / "model.checkpoints" / "float.keras").output_shape[-1] == 7
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from claa_mcu.bundled import resolve_model
-from claa_mcu.convert.evaluate import Evaluation
+from claa_mcu.conversion.evaluate import Evaluation
 from claa_mcu.data import Samples, load_split
 from claa_mcu.device.feeding import data_inputs, with_threshold
 from claa_mcu.device.host import Host, host_outputs
@@ -35,9 +35,10 @@ def compare(path: Path, samples: Samples) -> dict[str, Evaluation]:
         device.run([*with_threshold(graph, inputs, graph.metadata.tau), *row]).outputs[:2]
         for inputs, row in zip(data_inputs(graph, samples.inputs), drawn, strict=True)
     ]
+    random_scores, random_ran = map(np.concatenate, zip(*runs, strict=True))
     return {
         "own gates": Evaluation.of(samples, scores, ran),
-        "random gates": Evaluation.of(samples, *map(np.concatenate, zip(*runs, strict=True))),
+        "random gates": Evaluation.of(samples, random_scores, random_ran),
     }
 
 

@@ -14,7 +14,7 @@ IMAGE_SHAPE, CLASSES = (224, 224, 3), 1000
 
 
 @serializable
-class ClassToken(layers.Layer):
+class ClassToken(keras.layers.Layer):
     def build(self, input_shape: tf.TensorShape) -> None:
         self.token = self.add_weight("token", input_shape[-1:], initializer="random_normal")
 

@@ -19,7 +19,7 @@ _MASKED = -1e4
 
 
 @serializable
-class Roll(layers.Layer):
+class Roll(keras.layers.Layer):
     def __init__(self, shift: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.shift = shift
@@ -29,7 +29,7 @@ class Roll(layers.Layer):
 
 
 @serializable
-class WindowBias(layers.Layer):
+class WindowBias(keras.layers.Layer):
     """Adds a learnt score for each relative position, and keeps apart the tokens that a roll brought together."""
 
     def __init__(self, heads: int, side: int, shift: int, **kwargs: Any) -> None:

@@ -16,7 +16,7 @@ _EPSILON = 1e-8
 
 
 @serializable
-class Unfold(layers.Layer):
+class Unfold(keras.layers.Layer):
     """Each overlapping window as one token."""
 
     def __init__(self, size: int, stride: int, **kwargs: Any) -> None:
@@ -29,7 +29,7 @@ class Unfold(layers.Layer):
 
 
 @serializable
-class PositiveFeatures(layers.Layer):
+class PositiveFeatures(keras.layers.Layer):
     """Takes `[x, W x]` for a random W. The products of two results approximate softmax's exponential."""
 
     def call(self, inputs: list[tf.Tensor]) -> tf.Tensor:
@@ -38,7 +38,7 @@ class PositiveFeatures(layers.Layer):
 
 
 @serializable
-class OverTotalWeight(layers.Layer):
+class OverTotalWeight(keras.layers.Layer):
     """Takes `[mixed, queries, keys]`, and divides by softmax's denominator."""
 
     def call(self, inputs: list[tf.Tensor]) -> tf.Tensor:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from claa_mcu.convert.expand import gelu_chain, sigmoid, unit_deviations
+from claa_mcu.conversion.expand import gelu_chain, sigmoid, unit_deviations
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph.ir import Array
 from claa_mcu.nn import choices, tokens

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from ai_edge_litert.schema_py_generated import Padding
 
-from claa_mcu.convert.fold import WEIGHTED
-from claa_mcu.convert.ranges import Range
-from claa_mcu.convert.sequence import OperatorSequence, indices, reshape
+from claa_mcu.conversion.fold import WEIGHTED
+from claa_mcu.conversion.ranges import Range
+from claa_mcu.conversion.sequence import OperatorSequence, indices, reshape
 from claa_mcu.graph.ir import Array, Operator, Quantization, Tensor
 from claa_mcu.nn import tokens
 from claa_mcu.nn.backend import keras

@@ -5,9 +5,9 @@ from pathlib import Path
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph.ir import Graph, Operator
 from claa_mcu.graph.metadata import threshold_to_q7_8
+from claa_mcu.projects.known_answers import known_answers
+from claa_mcu.projects.tflm_arena import tflm_arena_bytes
 from claa_mcu.resources import render
-from claa_mcu.toolchain.export.known_answers import known_answers
-from claa_mcu.toolchain.export.tflm_arena import tflm_arena_bytes
 
 # MicroMutableOpResolver has an Add method for each of these built-in operators. Those of resource variables
 # are left out: they need an allocator that the exported code does not set up.

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from ai_edge_litert.schema_py_generated import TensorType
 
-from claa_mcu.convert.operators import layer_operator
-from claa_mcu.convert.sequence import OperatorSequence, indices, plain
+from claa_mcu.conversion.operators import layer_operator
+from claa_mcu.conversion.sequence import OperatorSequence, indices, plain
 from claa_mcu.graph.ir import Quantization, Tensor
 from claa_mcu.graph.metadata import Q7_8_ONE
 from claa_mcu.nn.steps import Step

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from ai_edge_litert.schema_py_generated import ActivationFunctionType
 
-from claa_mcu.convert.branches import absorbed_relu, decisions, gated_blocks
-from claa_mcu.convert.decisions import Q7_8, alpha_of, is_undecided, keep_best, reaches
-from claa_mcu.convert.operators import layer_operator, look_up
-from claa_mcu.convert.ranges import UNIT_INTERVAL, Range
-from claa_mcu.convert.scopes import Scope, scopes
-from claa_mcu.convert.sequence import OperatorSequence, indices, plain, zeros
+from claa_mcu.conversion.branches import absorbed_relu, decisions, gated_blocks
+from claa_mcu.conversion.decisions import Q7_8, alpha_of, is_undecided, keep_best, reaches
+from claa_mcu.conversion.operators import layer_operator, look_up
+from claa_mcu.conversion.ranges import UNIT_INTERVAL, Range
+from claa_mcu.conversion.scopes import Scope, scopes
+from claa_mcu.conversion.sequence import OperatorSequence, indices, plain, zeros
 from claa_mcu.graph.ir import Graph, Operator, Tensor
 from claa_mcu.graph.metadata import Metadata, Role, threshold_to_q7_8
 from claa_mcu.nn.backend import keras

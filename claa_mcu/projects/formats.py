@@ -9,9 +9,9 @@ from claa_mcu.compiler.library import Library
 from claa_mcu.compiler.options import ANY_CORE, CompileOptions
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph.ir import Graph
+from claa_mcu.projects import Format
+from claa_mcu.projects.known_answers import known_answers
 from claa_mcu.resources import render
-from claa_mcu.toolchain.export import Format
-from claa_mcu.toolchain.export.known_answers import known_answers
 from claa_mcu.toolchain.firmware import chip_sources, include_folders, room_for_model, stream_flags
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from claa_mcu.convert.branches import absorbed_relu, decisions, gated_blocks
-from claa_mcu.convert.fold import SCALE_KEEPING
+from claa_mcu.conversion.branches import absorbed_relu, decisions, gated_blocks
+from claa_mcu.conversion.fold import SCALE_KEEPING
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph.ir import Array, Quantization
 from claa_mcu.nn.backend import keras, tf

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from claa_mcu.convert.output import check_output, write_model
+from claa_mcu.conversion.output import check_output, write_model
 from claa_mcu.data import Samples, dataset_name, load_splits
 from claa_mcu.device.feeding import data_inputs, model_labels
 from claa_mcu.device.litert import LiteRT
@@ -25,21 +25,22 @@ _CALIBRATION_SAMPLES = 500
 
 @dataclass(frozen=True)
 class Conversion:
-    """`output_error` is the int8 output's RMS error over the float output's RMS. Accuracies need labels."""
+    """`output_error` is the int8 output's RMS error over the float output's RMS. Accuracies need labels.
 
+    `refusal` says why `build` would refuse the file, if it would.
+    """
+
+    path: Path
     samples: int
     output_error: float
     float_accuracy: float | None
     int8_accuracy: float | None
+    refusal: str | None = None
 
 
-def convert(
-    source: Path, data: str | Path, output: Path, *, pixel_range: tuple[float, float] = (0, 255), samples: int = 10_000
+def quantize(
+    source: Path, data: str | Path, output: Path, pixel_range: tuple[float, float], samples: int
 ) -> Conversion:
-    """Calibrate on the training split, write `output`, and compare it with the float model on the test split.
-
-    The model is given uint8 images spread over `pixel_range`, and any other data as it is.
-    """
     check_output(output)
     model = _FloatModel(source)
     training, test = load_splits(data, model.shape if len(model.shape) == 3 else ())
@@ -67,7 +68,7 @@ def _compare(model: "_FloatModel", path: Path, samples: Samples, inputs: Array) 
         after = (after - result.zero_point) * result.scale
     error = np.linalg.norm(after - before) / max(np.linalg.norm(before), np.finfo(np.float32).tiny)
     accuracies = [float(np.mean(scores.argmax(axis=1) == labels)) if labels else None for scores in (before, after)]
-    return Conversion(len(samples), float(error), *accuracies)
+    return Conversion(path, len(samples), float(error), accuracies[0], accuracies[1])
 
 
 class _FloatModel:

@@ -1,0 +1,31 @@
+"""From a float Keras model to an int8 `.tflite` file. Needs the `train` extra."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from claa_mcu.compiler.passes.specialize import specialize
+from claa_mcu.conversion.post_training import Conversion, quantize
+from claa_mcu.errors import ClaaError
+from claa_mcu.graph.reader import read_model
+
+
+def convert(
+    model: str | Path,
+    data: str | Path,
+    output: str | Path | None = None,
+    *,
+    pixel_range: tuple[float, float] = (0, 255),
+    samples: int = 10_000,
+) -> Conversion:
+    """Calibrate on the training split, write `output`, and compare it with the float model on the test split.
+
+    The model is given uint8 images spread over `pixel_range`, and any other data as it is. `output` defaults to the
+    model's name with `.tflite`.
+    """
+    source = Path(model)
+    result = quantize(source, data, Path(output or f"{source.resolve().stem}.tflite"), pixel_range, samples)
+    try:
+        specialize(read_model(result.path))
+    except ClaaError as error:
+        return replace(result, refusal=str(error))
+    return result

@@ -1,0 +1,69 @@
+"""A whole training, from the names that the command line takes. Needs the `train` extra."""
+
+from pathlib import Path
+
+from rich.console import Console
+
+from claa_mcu.conversion.evaluate import Evaluation, evaluate
+from claa_mcu.data import Samples, dataset_name, load_splits
+from claa_mcu.errors import ClaaError
+from claa_mcu.nn import Gate, add_gates
+from claa_mcu.nn.backend import keras
+from claa_mcu.nn.networks import DETECTOR, FOR_CLOUDS, NETWORKS
+from claa_mcu.nn.saved import load_keras
+from claa_mcu.nn.ssd import anchor_grids
+from claa_mcu.nn.steps import in_order, trace
+from claa_mcu.nn.tokens import TokenNorm
+from claa_mcu.training import pipeline
+from claa_mcu.training.settings import Settings
+from claa_mcu.training.strategy import choose_strategy
+
+
+def train(
+    data: str | Path = "fashion-mnist",
+    output: str | Path = "model.tflite",
+    network: str | Path | keras.Model = "small",
+    settings: Settings | None = None,
+    *,
+    gates: bool = True,
+    image_size: int | None = None,
+    console: Console | None = None,
+) -> dict[str, Evaluation]:
+    """Train a network and write it as int8. Returns the file's results on `validation` and, if there is one, `test`.
+
+    `network` is a name, a Keras 2 model or its file. A repeated call resumes. Progress goes to `console`.
+    """
+    settings, console, output = settings or Settings(), console or Console(quiet=True), Path(output)
+    strategy = choose_strategy()
+    keras.utils.set_random_seed(settings.seed)
+    size = (image_size, image_size) if image_size else ()
+    model, samples, test = _network_and_data(network, data, size)
+    if size and samples.inputs.shape[1:3] != size:
+        raise ClaaError(f"--image-size fits image files, and {data} holds arrays of a fixed size; leave it out")
+    # Our transformers are whole as they are.
+    if gates and not any(step.is_a(Gate, TokenNorm) for step in in_order(trace(model))):
+        model = add_gates(model)
+
+    name = dataset_name(data)
+    validation = pipeline.train(model, samples, output, settings, dataset=name, strategy=strategy, console=console)
+    if test is None or (test.labels is None and not test.objects):
+        return {"validation": validation}
+    with console.status("Running the test split as int8"):
+        return {"validation": validation, "test": evaluate(output, test)}
+
+
+def _network_and_data(
+    network: str | Path | keras.Model, data: str | Path, size: tuple[int, ...]
+) -> tuple[keras.Model, Samples, Samples | None]:
+    """A named network is made to fit the data, and image files are made to fit any other."""
+    if isinstance(network, str) and network in NETWORKS:
+        samples, test = load_splits(data, size, objects=network == DETECTOR)
+        if samples.holds_clouds != (network == FOR_CLOUDS):
+            raise ClaaError(f"point clouds go with --network {FOR_CLOUDS}, and images with the others; change one")
+        return NETWORKS[network](samples.inputs.shape[1:], pipeline.count_classes(samples)), samples, test
+    if isinstance(network, str | Path):
+        if not Path(network).is_file():
+            raise ClaaError(f"there is no network {network}; give {', '.join(NETWORKS)}, or a .keras or .h5 file")
+        network = load_keras(Path(network))
+    output = trace(network)
+    return network, *load_splits(data, size or in_order(output)[0].shape, objects=bool(anchor_grids(output)))
