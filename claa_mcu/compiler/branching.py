@@ -18,6 +18,16 @@ class Outcome(IntEnum):
     CUT = 3  # true, but the deadline made it false
 
 
+def state_bytes(optional: Sequence[bool]) -> int:
+    """The RAM that `model_branching.c.j2` takes beside the arena on a 32-bit core. A test holds it to the link."""
+    count = len(optional)
+    # A byte for each outcome, and the pointer to a forced path.
+    path_words = -(-count // 4) + 1 if count else 0
+    # A cost and a need for each stretch, and five single words.
+    deadline_words = 2 * (2 * count + 1) + 5 if any(optional) else 0
+    return 4 * (path_words + deadline_words)
+
+
 @dataclass(frozen=True)
 class Stretch:
     """`end` is the IF that comes next, or the number of IFs where the run ends."""

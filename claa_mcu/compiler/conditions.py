@@ -1,9 +1,11 @@
 """Finds a graph's IFs, the stretches between them, and which of them a deadline may skip."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from claa_mcu.compiler.branching import Branching, Stretch
 from claa_mcu.compiler.kernels.base import VIEWS
+from claa_mcu.compiler.kernels.portable.route import ROUTE
+from claa_mcu.compiler.passes.rewrite import readers, readers_past_reshapes
 from claa_mcu.graph.ir import Graph, Operator, Region, Tensor
 from claa_mcu.graph.metadata import THRESHOLD_INPUT
 
@@ -38,21 +40,28 @@ def find_branching(graph: Graph, layer_numbers: Mapping[Operator, int]) -> Branc
         return after
 
     stretches[0] = lead_into(Stretch((), len(numbers)), graph.body)
-    return Branching(tuple(stretch for _, stretch in sorted(stretches.items())), tuple(_optional(graph)))
+    return Branching(tuple(stretch for _, stretch in sorted(stretches.items())), optional_branches(graph))
 
 
-def _optional(graph: Graph) -> Iterator[bool]:
-    """An IF is optional if the threshold feeds its condition, and nothing has yet read that as true."""
+def optional_branches(graph: Graph) -> tuple[bool, ...]:
+    """An IF is optional if the threshold feeds its condition, and clearing that leaves nothing to say that it ran."""
     governed = {graph.inputs[THRESHOLD_INPUT]} if graph.metadata.tau is not None else set()
-    origins = deciders(graph)
-    read: set[Operator] = set()
+    origins, users = deciders(graph), readers(graph)
+    # The operators whose flag is also held elsewhere: it has been read, or it comes from a flag that others read.
+    repeated: set[Operator | None] = set()
+    optional = []
     for operator in graph.body.walk():
+        flags = {tensor: origins.get(tensor) for tensor in operator.inputs if tensor.dtype == bool}
         if operator.kind == "IF":
             decider = origins.get(operator.inputs[0])
-            # Clearing a condition in place must change nothing but that condition.
-            is_own = decider is not None and decider.kind not in VIEWS and decider not in read
-            yield is_own and operator.inputs[0] in governed
+            optional.append(decider is not None and decider not in repeated and operator.inputs[0] in governed)
         elif not governed.isdisjoint(operator.inputs):
             governed.update(operator.outputs[:1])
         if operator.kind not in _RESHAPES:
-            read.update(origins.get(tensor) for tensor in operator.inputs if tensor.dtype == bool)
+            sources = [origin for tensor, origin in flags.items() if origin and tensor in governed]
+            is_shared = any(s in repeated or len(readers_past_reshapes(users, s.output)) > 1 for s in sources)
+            # Alignment alone decides whether a slice is a view or a copy, so the two count alike.
+            if is_shared or operator.kind in (*VIEWS, ROUTE):
+                repeated.add(operator)
+            repeated.update(flags.values())
+    return tuple(optional)

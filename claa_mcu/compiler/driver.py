@@ -1,8 +1,11 @@
 """The compiler's stages, in order."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
+from claa_mcu.compiler.branching import state_bytes
 from claa_mcu.compiler.cmsis_sources import with_cmsis_nn
+from claa_mcu.compiler.conditions import optional_branches
 from claa_mcu.compiler.emit import emit_library
 from claa_mcu.compiler.library import Library
 from claa_mcu.compiler.memory.liveness import Liveness
@@ -20,36 +23,71 @@ from claa_mcu.compiler.passes.routes import route_moves
 from claa_mcu.compiler.passes.specialize import specialize
 from claa_mcu.compiler.passes.tables import tabulate
 from claa_mcu.compiler.passes.transposed_convolution import lower_transposed_convolutions
-from claa_mcu.compiler.selection import choose_kernels
+from claa_mcu.compiler.selection import DoesNotFitError, choose_kernels
 from claa_mcu.graph.ir import Graph
 from claa_mcu.graph.verify import verify
+
+Pass = Callable[[Graph], Graph]
 
 
 def compile_graph(graph: Graph, target: Target, options: CompileOptions) -> Library:
     """Compile a model to C. Raises ClaaError if it is unsupported or does not fit."""
-    for rewrite in _passes(target, options):
-        graph = rewrite(graph)
-        verify(graph)
-    liveness = Liveness(graph)
-    kernels, plan = choose_kernels(graph, liveness, target, options)
-    library = emit_library(graph, liveness, kernels, plan, options.name)
+    libraries, refusals = [], []
+    for variant in _variants(_rewritten(graph, _lowering(target, options))):
+        try:
+            libraries.append(_library(_rewritten(variant, _finishing(options)), target, options))
+        except DoesNotFitError as refusal:
+            refusals.append(refusal)
+        if libraries and options.optimize == "speed":
+            break
+    if not libraries:
+        raise min(refusals, key=lambda refusal: refusal.missing_bytes)
+    library = min(libraries, key=lambda library: library.arena_bytes)
     return with_cmsis_nn(library, options.cmsis_nn) if options.kernels == "cmsis-nn" else library
 
 
-def _passes(target: Target, options: CompileOptions) -> list[Callable[[Graph], Graph]]:
-    # CMSIS-NN is the yardstick, so it runs the convolutions as the model gives them.
-    is_ours = options.kernels != "cmsis-nn"
+def _lowering(target: Target, options: CompileOptions) -> list[Pass]:
     return [
         specialize,
-        *[fold_padding, fuse_dilations] * is_ours,
+        *[fold_padding, fuse_dilations] * _is_ours(options),
         lower_transposed_convolutions,
         lower_products,
         route_moves,
         tabulate,
         *[fuse_layer_norms] * (options.kernels != "portable" and target.has_dsp),
         remove_dead_code,
-        merge_routes,
-        *[remove_constant_channels] * (is_ours and options.remove_constant_channels),
-        *[fuse_gates] * is_ours,
+    ]
+
+
+def _variants(graph: Graph) -> list[Graph]:
+    """The faster first. A copy that is merged away keeps its source alive, and only a plan shows what that costs."""
+    merged = _rewritten(graph, [merge_routes])
+    before, after = ([(op.kind, op.inputs) for op in each.body.walk()] for each in (graph, merged))
+    return [merged] if before == after else [merged, graph]
+
+
+def _finishing(options: CompileOptions) -> list[Pass]:
+    return [
+        *[remove_constant_channels] * (_is_ours(options) and options.remove_constant_channels),
+        *[fuse_gates] * _is_ours(options),
         own_branch_results,
     ]
+
+
+def _library(graph: Graph, target: Target, options: CompileOptions) -> Library:
+    liveness = Liveness(graph)
+    room = replace(target, ram_bytes=target.ram_bytes - state_bytes(optional_branches(graph)))
+    kernels, plan = choose_kernels(graph, liveness, room, options)
+    return emit_library(graph, liveness, kernels, plan, options.name)
+
+
+def _is_ours(options: CompileOptions) -> bool:
+    """CMSIS-NN is the yardstick, so it runs the convolutions as the model gives them."""
+    return options.kernels != "cmsis-nn"
+
+
+def _rewritten(graph: Graph, passes: list[Pass]) -> Graph:
+    for rewrite in passes:
+        graph = rewrite(graph)
+        verify(graph)
+    return graph

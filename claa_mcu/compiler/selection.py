@@ -39,6 +39,14 @@ class Choice:
 Menu = Mapping[Operator, list[Choice]]
 
 
+class DoesNotFitError(ClaaError):
+    """The board has `missing_bytes` too little of the memory that the message names."""
+
+    def __init__(self, message: str, missing_bytes: int = 0) -> None:
+        super().__init__(message)
+        self.missing_bytes = missing_bytes
+
+
 def choose_kernels(
     graph: Graph, liveness: Liveness, target: Target, options: CompileOptions
 ) -> tuple[dict[Operator, Kernel], Plan]:
@@ -62,18 +70,18 @@ def choose_kernels(
         kernels = _fit_flash(within, min(wanted_flash, _SURE_FLASH_SHARE * target.flash_bytes), target.flash_bytes)
         plans = Planner(graph, liveness, kernels).plans(target.fast_ram_bytes)
         smallest = min(plans, key=lambda plan: plan.size)
-        if sum(kernel.flash_bytes for kernel in kernels.values()) > target.flash_bytes:
+        if (missing := sum(kernel.flash_bytes for kernel in kernels.values()) - target.flash_bytes) > 0:
             message = _too_little_flash(kernels, target)
             if least_ram > target.ram_bytes:
                 message += f"\nAlso, {_too_little_ram(smallest.size, kernels, liveness, target)}"
-            raise ClaaError(message)
+            raise DoesNotFitError(message, missing)
         if fitting := [plan for plan in plans if plan.size <= min(wanted_ram, target.ram_bytes)]:
             is_lean = options.optimize == "ram"
             return kernels, min(fitting, key=lambda plan: (is_lean * plan.size, plan.stall_cycles, plan.size))
         tried.append((kernels, smallest))
     kernels, plan = min(tried, key=lambda attempt: attempt[1].size)
     if plan.size > target.ram_bytes:
-        raise ClaaError(_too_little_ram(plan.size, kernels, liveness, target))
+        raise DoesNotFitError(_too_little_ram(plan.size, kernels, liveness, target), plan.size - target.ram_bytes)
     return kernels, plan
 
 

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pytest
 
 from claa_mcu.graph.metadata import Metadata
 from claa_mcu.graph.reader import parse_model
@@ -39,6 +40,25 @@ def test_nested_branches_may_return_outer_tensors_constants_views_and_repeats(ke
 def test_branches_are_clean_under_sanitizers(tmp_path):
     model, samples = nested_network()
     assert_exact(model, tmp_path, on_host, samples=samples, kernels="portable")
+
+
+@pytest.mark.parametrize(
+    ("route", "is_output", "is_optional"),
+    [("direct", True, True), ("sliced", True, False), ("negated", True, False), ("negated", False, True)],
+)
+def test_an_if_is_optional_only_if_a_cut_leaves_no_flag_that_says_it_ran(route, is_output, is_optional):
+    net, count = Network(), 3 if route == "sliced" else 1
+    x, threshold, scores = net.input((8,)), net.input((1,), "int16", 1 / 256), net.input((count,), "int32")
+    level = net.operator("CAST", [threshold], net.tensor((1,), "int32"))
+    condition = flags = net.operator("GREATER_EQUAL", [scores, level], net.tensor((count,), "bool"))
+    for at in range(count):
+        if route == "sliced":
+            condition = net.operator("SLICE", [flags, net.constant([at]), net.constant([1])], net.tensor((1,), "bool"))
+        elif route == "negated":
+            condition = net.operator("LOGICAL_NOT", [flags], net.tensor((1,), "bool"))
+        (x,) = net.branch(condition, *[lambda x=x: [x]] * 2)
+    model = net.tflite([x, flags] if is_output else [x], Metadata(tau=0.0))
+    assert compile_model(model).branching.optional == (is_optional,) * count
 
 
 def test_a_skipped_block_costs_only_its_gate_and_the_pass_through(tmp_path):

@@ -1,9 +1,15 @@
 """Memory plans, and the choice of kernels when RAM or flash is short."""
 
+import re
+
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from claa_mcu.boards import load_board
+from claa_mcu.compiler import driver
+from claa_mcu.compiler.branching import state_bytes
 from claa_mcu.errors import ClaaError
+from claa_mcu.graph.metadata import Metadata
 from claa_mcu.toolchain.firmware import link_firmware, room_for_model
 from claa_mcu.toolchain.image import read_image
 from tests.support import layers
@@ -59,6 +65,54 @@ def test_leaner_kernels_are_taken_when_flash_is_short(tmp_path):
 def test_a_model_that_cannot_fit_is_told_how_much_is_missing_and_where(room, memory):
     with pytest.raises(ClaaError, match=rf"bytes of {memory}, [\d,]+ more than the board has.*CONV_2D"):
         compile_model(stack_of_convolutions(), room)
+
+
+def crop_and_concatenate():
+    """Merging the crop into the join keeps four times its bytes alive through the widest layer."""
+    net = Network()
+    wide = net.convolve(net.input((1, 32, 32, 3)), 16)
+    box = net.constant([0, 8, 8, 0]), net.constant([1, 16, 16, 16])
+    crop = net.operator("SLICE", [wide, *box], net.like(wide, (1, 16, 16, 16)))
+    deep = net.convolve(net.pool("MAX_POOL_2D", wide, (2, 2), (2, 2)), 80)
+    back = net.convolve(deep, 16, scale=wide.scale, zero_point=wide.zero_point)
+    return net.tflite([net.operator("CONCATENATION", [crop, back], net.like(wide, (1, 16, 16, 32)), axis=3)])
+
+
+def test_copies_are_merged_only_where_the_ram_allows(monkeypatch, tmp_path):
+    model = crop_and_concatenate()
+    with monkeypatch.context() as patch:
+        patch.setattr(driver, "merge_routes", lambda graph: graph)
+        unmerged = compile_model(model, optimize="ram")
+        with pytest.raises(ClaaError) as refusal:
+            compile_model(model, {"ram_bytes": 9000})
+    assert len(compile_model(model).layers) < len(unmerged.layers)
+    assert compile_model(model, optimize="ram").arena_bytes == unmerged.arena_bytes
+    assert assert_exact(model, tmp_path, room={"ram_bytes": unmerged.arena_bytes}).arena_bytes <= unmerged.arena_bytes
+    with pytest.raises(ClaaError, match=re.escape(str(refusal.value))):
+        compile_model(model, {"ram_bytes": 9000})
+
+
+@pytest.mark.parametrize(("count", "tau"), [(1, 0.5), (9, 0.5), (41, None)])
+def test_the_state_of_the_ifs_is_in_the_ram_budget(count, tau, tmp_path):
+    net = Network()
+    x, threshold, score = net.input((64,)), net.input((1,), "int16", 1 / 256), net.input((1,), "int32")
+    level = net.operator("CAST", [threshold], net.tensor((1,), "int32"))
+    for _ in range(count):
+        is_open = net.operator("GREATER_EQUAL", [score, level], net.tensor((1,), "bool"))
+        (x,) = net.branch(is_open, *[lambda x=x: [x]] * 2)
+    model, board = net.tflite([x], Metadata(tau=tau)), load_board()
+    library = compile_model(model)
+    with link_firmware(library, board, tmp_path).open("rb") as file:
+        symbols = ELFFile(file).get_section_by_name(".symtab").iter_symbols()
+        # The C compiler may split the struct into a variable for each member.
+        linked = sum(symbol["st_size"] for symbol in symbols if symbol.name.split(".")[0] == "branching")
+        budget = state_bytes(library.branching.optional)
+        assert budget - 4 < linked <= budget
+    needed = library.arena_bytes + budget
+    assert read_image(tmp_path / "firmware.elf").ram_bytes <= needed + board.ram_bytes - room_for_model(board).ram_bytes
+    assert compile_model(model, {"ram_bytes": needed}).arena_bytes == library.arena_bytes
+    with pytest.raises(ClaaError, match="bytes of RAM, 1 more"):
+        compile_model(model, {"ram_bytes": needed - 1})
 
 
 @pytest.mark.parametrize("optimize", ["speed", "ram"])

@@ -15,6 +15,7 @@ from claa_mcu.compiler.passes.rewrite import only_reader, readers, readers_past_
 from claa_mcu.graph.ir import Array, Graph, Operator, Tensor
 
 # Without its copy, a part keeps the whole of its source alive. That may be this many times as large.
+# Where that is too much for the board, the driver does without this pass.
 _MOST_KEPT = 4
 # Each reader then has a loop for each source. One more, fetched from flash, costs what copying this much does.
 _LOOP_BYTES = 1024
