@@ -75,7 +75,7 @@ class ScheduledNormalize(Normalize):
 
     @property
     def flash_bytes(self) -> int:
-        return super().flash_bytes + 36 * written_out(self.depth, LIGHT_QUADS)
+        return super().flash_bytes + (36 + 4 * self.rounds_twice) * written_out(self.depth, LIGHT_QUADS)
 
     def emit(self, code: LayerCode) -> str:
         routine = Routine("row_squares", f"The sum of the squares of {self.depth} int8, less their zero point.")
@@ -90,16 +90,20 @@ class ScheduledNormalize(Normalize):
         return Centring(routine, row, self.zero_point, self.depth % QUAD == 0)
 
     def _render(self, code: LayerCode, measure: Function, **more: object) -> str:
-        routine = Routine("scale_row", f"Each of {self.depth} int8 times power, then times multiplier / 2^32.")
+        factors = "power, then times multiplier / 2^32" + ", then times step / 2^16" * self.rounds_twice
+        routine = Routine("scale_row", f"Each of {self.depth} int8 times {factors}.")
         row, result = routine.pointer("const int8_t *row"), routine.pointer("int8_t *result")
         power, multiplier = routine.argument("int power"), routine.argument("int32_t multiplier")
-        reader = self._reader(routine, row)
+        step_and_half = (routine.argument("int32_t step"), routine.constant(1 << 15)) if self.rounds_twice else ()
+        reader, shift = self._reader(routine, row), ["asr #16"] * self.rounds_twice
         for count in each_quad(routine, self.depth, {row: 1, result: 1}):
             lanes = centring.lanes(reader.read(count), count)
             values = [routine.op(f"smul{half}b", word, power) for word, half in lanes]
             for value in values:
                 routine.op("smmulr", value, multiplier, into=value)
-            store_bytes(routine, result, (routine.op("ssat", "#8", value, into=value) for value in values))
+            for value in values if self.rounds_twice else ():
+                routine.op("mla", value, *step_and_half, into=value)
+            store_bytes(routine, result, (routine.op("ssat", "#8", value, *shift, into=value) for value in values))
         return self.render(code, self.template, measure=measure, scale=routine.finish(), **self.parameters(), **more)
 
 

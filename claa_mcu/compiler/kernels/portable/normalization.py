@@ -32,5 +32,10 @@ class Normalize(RowWise):
     def zero_point(self) -> int:
         return self.operator.inputs[0].zero_point
 
+    @property
+    def rounds_twice(self) -> bool:
+        """Whether a row's sum of squares can reach 2^21, from where TFLite shifts the rounded product to the right."""
+        return self.depth * max(128 + self.zero_point, 127 - self.zero_point) ** 2 >= 2**21
+
     def parameters(self) -> Mapping[str, object]:
-        return {"zero_point": self.zero_point}
+        return {"zero_point": self.zero_point, "rounds_twice": self.rounds_twice}
