@@ -97,8 +97,9 @@ class Measurement:
 
     @property
     def deadline_misses(self) -> int | None:
-        """The samples that took longer."""
-        return sum(max(row.cycles) > self.deadline.cycles for row in self.rows) if self.deadline else None
+        """The samples that took longer. A priced one cannot: it sums the costs that the deadline is kept with."""
+        timed = (max(row.cycles) for row in self.rows if not row.is_priced)
+        return sum(cycles > self.deadline.cycles for cycles in timed) if self.deadline else None
 
     @property
     def mismatches(self) -> int:

@@ -20,7 +20,7 @@ _FIGURES = (
     (
         "deadline_ms",
         "Deadline",
-        "{deadline_ms:.3f} ms, missed by {deadline_misses} samples; it cut {deadline_cut_fraction:.1%} of them short",
+        "{deadline_ms:.3f} ms, missed by {deadline_misses} of {timed}; it cut {deadline_cut_fraction:.1%} of all short",
     ),
     ("latency_ms_repeat_std", "Repeats", "{repeats} of each sample, deviation {latency_ms_repeat_std:.4f} ms"),
     ("energy_mj", "Energy", "{energy_mj:.4g} +/- {energy_uncertainty_mj:.2g} mJ an inference (measured)"),
@@ -73,9 +73,12 @@ def headline(summary: Summary) -> str:
 
 def measurement_lines(summary: Summary) -> list[tuple[str, str]]:
     lines = [("Samples", f"{summary['samples']} from {summary['data'] or 'seeded random inputs (no --data given)'}")]
+    checked = summary["samples"] - summary["samples_priced"]
+    timed = f"{checked} samples"
     if summary["samples_priced"]:
         lines += _pricing_lines(summary)
-    lines += [(label, text.format(**summary)) for key, label, text in _FIGURES if summary[key] is not None]
+        timed = f"the {checked} emulated samples (only those count: a priced one cannot miss)"
+    lines += [(label, text.format(**summary, timed=timed)) for key, label, text in _FIGURES if summary[key] is not None]
     if summary["source"] == "board" and summary["cycles_modelled_mean"]:
         error = summary["cycles_modelled_mean"] / summary["cycles_mean"] - 1
         lines.append(("Modelled", f"mean {summary['latency_ms_modelled_mean']:.3f} ms, {error:+.1%} against the board"))
@@ -84,7 +87,6 @@ def measurement_lines(summary: Summary) -> list[tuple[str, str]]:
         lines.append(("Skipped", f"{summary['skipped_fraction']:.1%} of gated blocks{threshold}"))
         lines += [(f"  {gate['name']}", f"{gate['skipped_fraction']:.1%}") for gate in summary["gates"]]
     differing = "in class or path " if summary["source"] == "litert" else ""
-    checked = summary["samples"] - summary["samples_priced"]
     lines.append(("Mismatches", f"{summary['mismatches']} of {checked} differ {differing}from the reference"))
     return lines + [("Warning", text) for text in summary["warnings"]]
 

@@ -19,6 +19,7 @@ from claa_mcu.device.feeding import random_inputs, with_threshold
 from claa_mcu.device.host import Host
 from claa_mcu.device.protocol import Kind
 from claa_mcu.graph.reader import read_model
+from claa_mcu.report.wording import measurement_lines
 from tests.device.standins.fixtures import cli, measured, refused
 from tests.device.standins.host_board import HostBoard, at_request, host_firmware
 from tests.support.ladder import ladder_images
@@ -64,6 +65,7 @@ def test_every_run_meets_the_deadline_and_matches_the_reference(ladder, share):
     assert (summary["mismatches"], summary["deadline_misses"]) == (0, 0)
     assert 0.8 * milliseconds < summary["latency_ms_max"] <= milliseconds
     assert 0 < summary["deadline_cut_fraction"] < 1
+    assert "missed by 0 of the 30 emulated samples (only" in dict(measurement_lines(summary))["Deadline"]
 
 
 @pytest.fixture(scope="module")
