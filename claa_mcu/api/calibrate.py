@@ -142,7 +142,13 @@ def _choose_samples(
         warnings = ("If the model was trained on these samples, they flatter its accuracy at every threshold.",)
     elif graph.metadata.validation:
         seed, share = graph.metadata.validation
-        _, found = hold_out(load_split(data, "train", image_shape(graph)), share, seed)
+        trained_on = load_split(data, "train", image_shape(graph))
+        if len(trained_on) != graph.metadata.sample_count:
+            raise ClaaError(
+                f"{data} has {len(trained_on)} samples and the training had {graph.metadata.sample_count}, so those "
+                "that it held out are unknown; give its data unchanged, or unseen data with `--split all`"
+            )
+        _, found = hold_out(trained_on, share, seed)
         origin = f"the {100 * share:g}% of {data} that training held out"
     else:
         raise ClaaError(

@@ -59,7 +59,10 @@ def _network_and_data(
     if isinstance(network, str) and network in NETWORKS:
         samples, test = load_splits(data, size, objects=network == DETECTOR)
         if samples.holds_clouds != (network == FOR_CLOUDS):
-            raise ClaaError(f"point clouds go with --network {FOR_CLOUDS}, and images with the others; change one")
+            raise ClaaError(
+                f"point clouds go with --network {FOR_CLOUDS}, and images with the others; "
+                "give clouds as .pcd or .off files, or in an .npz under `points`"
+            )
         return NETWORKS[network](samples.inputs.shape[1:], pipeline.count_classes(samples)), samples, test
     if isinstance(network, str | Path):
         if not Path(network).is_file():

@@ -47,10 +47,10 @@ _CEILINGS = {"relu": None, "relu6": 6.0}
 
 
 def without_softmax(output: Step) -> Step:
-    """The step that gives the logits. The `.tflite` file gets a softmax whether or not the network had one."""
+    """The step that gives the logits. The `.tflite` file gets a softmax whatever the network ended in."""
     if output.is_a(layers.Softmax):
         return output.inputs[0]
-    if _activation(output) == "softmax":
+    if _activation(output) in ("softmax", "sigmoid"):
         output.reconfigure(activation="linear")
     return output
 
@@ -170,12 +170,18 @@ def _rescaled(step: Step, gain: Array, offset: Array) -> Step:
 
 
 def _fold_forward(steps: list[Step]) -> None:
-    """Move a lone gain and offset into the layers after them. An offset stays where it would change the padding."""
+    """Move a gain into the convolution after it. An offset would change the padding, but a token's layers have none."""
+    readers = consumers(steps)
     for step in steps:
         if step.is_a(layers.Dense) or (step.is_a(layers.Conv2D) and step.layer.groups == 1):
             scaling, (kernel, bias) = step.inputs[0], step.weights
             if scaling.is_a(layers.DepthwiseConv2D) and not scaling.layer.trainable:
                 gain, offset = (each.reshape(-1, 1) for each in scaling.weights)
-                if kernel.size == gain.size * bias.size or not offset.any():
+                is_token_norm = (
+                    scaling.inputs[0].is_a(layers.UnitNormalization) and kernel.size == gain.size * bias.size
+                )
+                # A gated block must read its own trunk.
+                is_trunk = any(reader.is_a(layers.Add) for reader in readers[scaling])
+                if not is_trunk and (is_token_norm or (step.is_a(layers.Conv2D) and not offset.any())):
                     shift = (kernel * offset).reshape(-1, bias.size).sum(axis=0)
                     step.inputs, step.weights = scaling.inputs, [kernel * gain, bias + shift]

@@ -104,7 +104,8 @@ class _Lowering:
         return alpha, self._record(gate, role, reaches(side.operators, alpha, threshold, f"{gate.name}_runs"), side)
 
     def _record(self, gate: Step, role: Role, flag: Tensor, side: _Side) -> Tensor:
-        self._gates[gate.name] = role
+        # One layer may serve as several gates.
+        self._gates[f"{gate.name}.{len(self._gates)}" if gate.name in self._gates else gate.name] = role
         side.flags.append(flag)
         return flag
 

@@ -14,6 +14,9 @@ from claa_mcu.data.tree import Tree
 from claa_mcu.errors import ClaaError
 
 _DEFAULT_SIZE = (96, 96)
+_SPLIT_WORDS = {"trainval", *SPLIT_NAMES["train"], *SPLIT_NAMES["test"]}
+# Each image's annotation.
+_Annotated = dict[PurePosixPath, Annotation]
 
 
 def read(tree: Tree, split: Split | None, shape: ImageShape) -> Samples | None:
@@ -22,12 +25,15 @@ def read(tree: Tree, split: Split | None, shape: ImageShape) -> Samples | None:
     names = sorted({name for annotation in annotations for name, _ in annotation.objects})
     if not names:
         raise ClaaError("it holds no annotated object; give images with Pascal VOC .xml files or a COCO .json file")
-    chosen = in_mixed_order(_by_split(tree, annotations).get(split, []))
+    chosen = _by_split(tree, _with_images(annotations, tree)).get(split)
     if not chosen:
         return None
-    pixels, sizes = read_stretched(tree, _images_of(chosen, tree), shape or _DEFAULT_SIZE)
+    paths = in_mixed_order(chosen)
+    pixels, sizes = read_stretched(tree, paths, shape or _DEFAULT_SIZE)
     objects = []
-    for annotation, size in zip(chosen, sizes, strict=True):
+    for annotation, found in zip(map(chosen.__getitem__, paths), sizes, strict=True):
+        # People resize images after labelling them. A declared size that is only turned comes from before EXIF.
+        size = annotation.size if min(annotation.size) > 0 and annotation.size != found[::-1] else found
         boxes = (np.reshape([box for _, box in annotation.objects], (-1, 4)) / (*size, *size)).clip(0, 1)
         rows = np.column_stack([boxes, [names.index(name) for name, _ in annotation.objects]]).astype(np.float32)
         # A stray click leaves a box of no area.
@@ -35,36 +41,50 @@ def read(tree: Tree, split: Split | None, shape: ImageShape) -> Samples | None:
     return Samples(pixels, class_names=tuple(names), objects=tuple(objects))
 
 
-def _by_split(tree: Tree, annotations: list[Annotation]) -> dict[Split | None, list[Annotation]]:
-    """By VOC's lists of images if there are any; else by the words in the annotation files' paths."""
-    lists = {path.stem: read for path, read in tree.items() if path.match("ImageSets/Main/*.txt")}
-    groups: dict[str, list[Annotation]] = defaultdict(list)
-    for name in lists.keys() & {"trainval", *SPLIT_NAMES["train"], *SPLIT_NAMES["test"]}:
-        listed = {line.strip() for line in lists[name]().decode("utf-8-sig").splitlines()}
-        groups[name] = [each for each in annotations if each.image in listed]
-    if groups.get("trainval") and groups.get("test"):
-        groups["train"] = groups["trainval"]
-    for annotation in annotations if not groups else ():
-        # A VOC file is named after its image, and only its folders tell the split.
-        place = annotation.file.parent if annotation.file.suffix.lower() == ".xml" else annotation.file
-        for word in set(re.findall("[a-z]+", str(place).lower())):
-            groups[word].append(annotation)
-    found = {split: next(filter(None, map(groups.get, names)), []) for split, names in SPLIT_NAMES.items()}
-    if not found["train"]:
-        return {None: annotations}
-    # A folder such as `train_test` above both splits names them both.
-    tested = set(map(id, found["test"]))
-    if tested.issuperset(map(id, found["train"])) or tested.issuperset(map(id, annotations)):
+def _by_split(tree: Tree, images: dict[Annotation, PurePosixPath]) -> dict[Split | None, _Annotated]:
+    """An image of both splits is only tested on."""
+    groups: dict[str, _Annotated] = defaultdict(dict)
+    for word, annotation in _listed(tree, list(images)) or _named(list(images)):
+        groups[word][images[annotation]] = annotation
+    test = next(filter(None, map(groups.get, SPLIT_NAMES["test"])), {})
+    training = next(filter(None, map(groups.get, ("trainval", *SPLIT_NAMES["train"]))), {})
+    if not training:
+        return {None: {image: annotation for annotation, image in images.items()}}
+    if training.keys() <= test.keys() or len(test) == len(images):
         raise ClaaError("its training images are all test images too; give the folder that holds the splits")
-    return {"train": [each for each in found["train"] if id(each) not in tested], "test": found["test"]}
+    return {"train": {image: each for image, each in training.items() if image not in test}, "test": test}
 
 
-def _images_of(annotations: list[Annotation], tree: Tree) -> list[PurePosixPath]:
+def _listed(tree: Tree, annotations: list[Annotation]) -> list[tuple[str, Annotation]]:
+    """The splits that VOC's lists give to the annotations beside them."""
+    found = []
+    for path, read in tree.items():
+        if path.match("ImageSets/Main/*.txt") and path.stem in _SPLIT_WORDS:
+            lines = [PurePosixPath(line.strip()) for line in read().decode("utf-8-sig").splitlines() if line.strip()]
+            listed = {line.stem if is_image(line) else line.name for line in lines}
+            members = [
+                each for each in annotations if each.image in listed and each.file.is_relative_to(path.parents[2])
+            ]
+            if listed and not members:
+                raise ClaaError(f"no image that {path} lists has an annotation; correct or remove that list")
+            found += [(path.stem, each) for each in members]
+    return found
+
+
+def _named(annotations: list[Annotation]) -> list[tuple[str, Annotation]]:
+    """The splits in the annotations' paths. A VOC file is named after its image, so only its folders count."""
+    places = {each: each.file.parent if each.file.suffix.lower() == ".xml" else each.file for each in annotations}
+    return [(word, each) for each, place in places.items() for word in re.findall("[a-z]+", str(place).lower())]
+
+
+def _with_images(annotations: list[Annotation], tree: Tree) -> dict[Annotation, PurePosixPath]:
     """Of images of one name, an annotation means the one whose path has most in common with its own."""
     by_name = defaultdict(list)
     for path in filter(is_image, tree):
-        by_name[path.name].append(path)
-        by_name[path.stem].append(path)
+        # VOC's masks have their images' names.
+        if not path.parent.name.startswith("Segmentation"):
+            by_name[path.name].append(path)
+            by_name[path.stem].append(path)
 
     def image_of(annotation: Annotation) -> PurePosixPath:
         words = _words(f"{annotation.file}/{annotation.image}")
@@ -75,7 +95,7 @@ def _images_of(annotations: list[Annotation], tree: Tree) -> list[PurePosixPath]
             raise ClaaError(f"the image {annotation.image} of {annotation.file} {problem}")
         return best[0]
 
-    return [image_of(annotation) for annotation in annotations]
+    return {annotation: image_of(annotation) for annotation in annotations}
 
 
 def _words(path: str) -> set[str]:

@@ -11,14 +11,19 @@ from claa_mcu.data.tree import Tree
 from claa_mcu.errors import ClaaError
 
 _VOC_EDGES = ("xmin", "ymin", "xmax", "ymax")
+_SIDES = ("width", "height")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Annotation:
-    """One image's objects: each a class name and (left, top, right, bottom) in pixels. `image` may lack its suffix."""
+    """One image's objects: each a class name and (left, top, right, bottom) in pixels.
+
+    `image` may lack its suffix. `size` is the width and height that the file declares, or zeros.
+    """
 
     file: PurePosixPath
     image: str
+    size: tuple[float, ...]
     objects: list[tuple[str, list[float]]]
 
 
@@ -42,8 +47,9 @@ def _voc(path: PurePosixPath, content: bytes) -> Iterator[Annotation]:
             (_text(each, "name"), [float(_text(each, f"bndbox/{edge}")) for edge in _VOC_EDGES])
             for each in root.findall("object")
         ]
+        size = tuple(float(root.findtext(f"size/{side}", "").strip() or 0) for side in _SIDES)
         # The name inside the file goes stale when people rename their images.
-        yield Annotation(path, path.stem, objects)
+        yield Annotation(path, path.stem, size, objects)
 
 
 def _text(element: ElementTree.Element, path: str) -> str:
@@ -62,4 +68,5 @@ def _coco(path: PurePosixPath, content: bytes) -> Iterator[Annotation]:
                 left, top, width, height = map(float, each["bbox"])
                 objects[each["image_id"]].append((names[each["category_id"]], [left, top, left + width, top + height]))
         for image in stored["images"]:
-            yield Annotation(path, PureWindowsPath(image["file_name"]).as_posix(), objects[image["id"]])
+            size = tuple(float(image.get(side) or 0) for side in _SIDES)
+            yield Annotation(path, PureWindowsPath(image["file_name"]).as_posix(), size, objects[image["id"]])

@@ -45,10 +45,10 @@ def _below_shared_folders(paths: list[PurePosixPath]) -> _Places:
 
 
 def _with_splits_first(places: _Places) -> _Places:
-    """ModelNet has the splits inside each class."""
-    names = {*SPLIT_NAMES["train"], *SPLIT_NAMES["test"]}
-    if all(len(parts) > 2 and parts[1].lower() in names for parts in places.values()):
-        return {path: (split, name, *rest) for path, (name, split, *rest) in places.items()}
+    """ModelNet has both splits inside each class."""
+    inner = {parts[1].lower() for parts in places.values() if len(parts) > 2}
+    if not any(inner.isdisjoint(names) for names in SPLIT_NAMES.values()):
+        return {path: (parts[1], parts[0], *parts[2:]) for path, parts in places.items()}
     return places
 
 

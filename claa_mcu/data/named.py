@@ -54,12 +54,16 @@ def fetch(name: str) -> Path:
     publication = PUBLICATIONS[name]
     if publication.installed and publication.installed.is_dir():
         return publication.installed
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "claa-mcu" / "data" / name
+    folder = cache_folder(name)
     paths = [folder / file for file in publication.files]
     for path in paths:
         if not path.exists():
             _download(f"{publication.site}/{path.name}", publication.files[path.name], path)
     return paths[0] if len(paths) == 1 else folder
+
+
+def cache_folder(name: str) -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "claa-mcu" / "data" / name
 
 
 def _download(url: str, md5: str, path: Path) -> None:

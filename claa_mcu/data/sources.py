@@ -53,7 +53,7 @@ def dataset_name(source: str | Path) -> str | None:
 def _required(read: _Reader, split: Split, shape: ImageShape) -> Samples:
     samples = read(split, shape) or read(None, shape)
     if samples is None:
-        raise ClaaError(f"it has no {split} samples; add arrays x_{split} and y_{split}, or {split}/CLASS/ folders")
+        raise ClaaError(f"it has no {split} samples; add a {split}/ folder, or arrays x_{split} and y_{split}")
     return samples
 
 

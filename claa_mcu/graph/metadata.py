@@ -52,6 +52,8 @@ class Metadata:
     gate_roles: tuple[Role, ...] = ()
     # The seed and the share of the training samples that were held out.
     validation: tuple[int, float] | None = None
+    # How many samples they were drawn from.
+    sample_count: int | None = None
     anchors: tuple[AnchorGrid, ...] = ()
 
     def __post_init__(self) -> None:
@@ -76,6 +78,7 @@ class Metadata:
                 dataset=None if fields["dataset"] is None else str(fields["dataset"]),
                 gate_roles=tuple(map(Role, fields.get("gate_roles", ()))),
                 validation=msgspec.convert(fields.get("validation"), tuple[int, float] | None),
+                sample_count=msgspec.convert(fields.get("sample_count"), int | None),
                 anchors=msgspec.convert(fields.get("anchors", ()), tuple[AnchorGrid, ...]),
             )
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:

@@ -117,7 +117,7 @@ class Assembly:
             if twin := next((other for other in namesakes if _are_alike(step, other)), None):
                 layers[step], self._variables[step] = layers[twin], self._variables[twin]
             else:
-                name = f"{step.name}_{len(namesakes)}" if namesakes else step.name
+                name = f"{step.name}.use{len(namesakes)}" if namesakes else step.name
                 layers[step] = type(step.layer).from_config({**step.layer.get_config(), "name": name, "dtype": policy})
             if not (twin and wrap):
                 tensors[step] = layers[step](argument)

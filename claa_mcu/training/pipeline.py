@@ -84,7 +84,7 @@ def train(
 
     names = samples.class_names or tuple(map(str, range(logits.shape[0])))
     split = (settings.seed, settings.validation)
-    metadata = Metadata(class_names=names, dataset=dataset, validation=split, anchors=objective.grids)
+    metadata = Metadata(names, dataset=dataset, validation=split, sample_count=len(samples), anchors=objective.grids)
     write_model(output, serialize(lower(logits, ranges, metadata)))
     return evaluate(output, validation)
 

@@ -93,3 +93,9 @@ def test_no_model_is_overwritten_unasked_and_no_bundled_one_at_all(tmp_path):
 )
 def test_bad_options_are_named(ladder, arguments, words):
     assert words in refused("calibrate", ladder.model_path, *arguments)
+
+
+def test_data_that_changed_since_the_training_is_refused(ladder, tmp_path):
+    np.savez(tmp_path / "more.npz", x=ladder_images(161), y=np.arange(161) % 4)
+    with pytest.raises(ClaaError, match="161 samples and the training had 160"):
+        calibrate(ladder.model_path, tmp_path / "more.npz")

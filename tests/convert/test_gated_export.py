@@ -118,6 +118,15 @@ def test_the_firmware_matches_micro_on_both_sides_of_each_gate(tmp_path):
     assert_exact(exported.content, tmp_path, samples=[exported.inputs(tau)[0] for tau in (0, 128, 257)])
 
 
+def test_a_trunk_that_ends_in_a_normalisation_is_gated_and_a_final_sigmoid_is_dropped():
+    pixels = keras.Input((8, 8, 3))
+    trunk = layers.BatchNormalization()(layers.Conv2D(4, 3, activation="relu")(pixels))
+    mean = layers.GlobalAveragePooling2D()(trunk + layers.Conv2D(4, 1)(trunk))
+    folded = fold(without_softmax(trace(add_gates(keras.Model(pixels, layers.Dense(3, "sigmoid")(mean))))))
+    graph = lower(folded, calibrate(folded, colour_images(4).inputs), Metadata())
+    assert (graph.metadata.gate_names, folded.is_a(layers.Dense)) == (("gate1",), True)
+
+
 def test_every_unsupported_layer_is_named_at_once():
     model = keras.Sequential(
         [

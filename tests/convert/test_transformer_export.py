@@ -95,8 +95,12 @@ def test_the_file_computes_what_keras_does(name):
     exported = export(name)
     expected = _run(exported.original, on=exported.inputs)
     expected = expected if name == "ssd" else keras.activations.softmax(expected)
+    errors = np.abs(exported.real_output() - expected)
+    has_router = Role.ROUTE in exported.graph.metadata.gate_roles
+    routes = exported.outputs()[1][:, 0] if has_router else np.zeros(len(errors))
     # The median, because a decision at its threshold may fall either way.
-    assert np.median(np.abs(exported.real_output() - expected)) < 0.1 * np.std(expected)
+    for route in np.unique(routes):
+        assert np.median(errors[routes == route]) < 0.1 * np.std(expected)
 
 
 @each_network
@@ -125,6 +129,15 @@ def test_the_flags_follow_the_router_the_threshold_and_the_heads(name, shallow):
 def test_all_blocks_share_one_classifier_through_folding():
     model = Assembly(export("uwyn").folded).model
     assert [layer.name for layer in model.layers if layer.name.startswith("votes")] == ["votes"]
+
+
+def test_a_shared_layer_is_parted_where_folding_gives_its_uses_other_weights():
+    pixels, shared = keras.Input((8, 8, 3)), layers.Conv2D(3, 3, name="conv2d")
+    first = layers.Conv2D(3, 1, name="conv2d_1")(layers.Rescaling(0.01)(shared(pixels)))
+    exported = Exported(keras.Model(pixels, shared(first)), colour_images(4).inputs)
+    np.testing.assert_allclose(
+        *(_run(end, on=exported.inputs) for end in (exported.folded, exported.original)), atol=1e-3
+    )
 
 
 def test_the_file_projects_a_cloud_as_a_pinhole_camera_does():

@@ -38,8 +38,9 @@ def _coco(*names):
 def _official_voc(root):
     for name in ("a", "b", "c"):
         _write(root / "VOC" / "JPEGImages" / f"{name}.jpg")
+        _write(root / "VOC" / "SegmentationClass" / f"{name}.png")
         _write(root / "VOC" / "Annotations" / f"{name}.xml", _voc(10, 30) if name != "b" else _voc())
-    for name, text in {"train": "a", "val": "b", "trainval": "a\r\nb\r\n", "test": "c\n"}.items():
+    for name, text in {"train": "a", "val": "b", "trainval": "a\r\nb\r\n", "test": "c.jpg\n"}.items():
         _write(root / "VOC" / "ImageSets" / "Main" / f"{name}.txt", text, "utf-8-sig")
 
 
@@ -58,13 +59,39 @@ def _official_coco(root):
     _write(root / "annotations" / "captions_val2017.json", '{"images": [], "annotations": []}')
 
 
-@pytest.mark.parametrize("layout", [_official_voc, _voc_beside_images, _official_coco])
+def _two_years_of_voc(root):
+    for year, lists in {"2007": {"trainval": "a", "test": "c"}, "2012": {"trainval": "c"}}.items():
+        for split, name in lists.items():
+            _write(root / year / "JPEGImages" / f"{name}.jpg")
+            _write(root / year / "Annotations" / f"{name}.xml", _voc(10) if year == "2007" else _voc())
+            _write(root / year / "ImageSets" / "Main" / f"{split}.txt", name)
+
+
+def _coco_with_an_image_in_both(root):
+    for name in "abc":
+        _write(root / f"{name}.jpg")
+    _write(root / "trainval.json", _coco("a.jpg", "b.jpg", "c.jpg"))
+    _write(root / "test.json", _coco("c.jpg"))
+
+
+@pytest.mark.parametrize(
+    "layout", [_official_voc, _voc_beside_images, _two_years_of_voc, _official_coco, _coco_with_an_image_in_both]
+)
 def test_every_layout_gives_the_same_boxes_and_splits(tmp_path, layout):
     layout(tmp_path)
     training, test = load_splits(tmp_path, objects=True)
     assert (training.inputs.shape, training.class_names) == ((2, 96, 96, 3), ("céll",))
     assert sorted(each.tolist() for each in training.objects) == [[], EXPECTED]
     assert [each.tolist() for each in test.take(slice(1)).objects] == [EXPECTED] * len(test)
+
+
+def test_images_may_be_resized_after_they_were_labelled(tmp_path):
+    _write(tmp_path / "a.jpg", size=(10, 5))
+    _write(
+        tmp_path / "a.xml",
+        _voc(10).replace("<filename>", "<size><width>40</width><height>20</height></size><filename>"),
+    )
+    np.testing.assert_array_equal(load_split(tmp_path, "test", objects=True).objects[0], EXPECTED)
 
 
 def test_boxes_are_in_the_image_as_it_is_shown(tmp_path):

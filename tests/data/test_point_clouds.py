@@ -62,3 +62,13 @@ def test_a_cut_file_is_named(tmp_path, name, share):
     whole = RECTANGLE.encode() if name.endswith("off") else (tmp_path / "whole").read_bytes()
     with pytest.raises(ClaaError, match=name):
         _read(tmp_path, name, whole[: int(share * len(whole))])
+
+
+@pytest.mark.parametrize("inner", [["test"], ["train"], ["train", "test", "."]])
+def test_folders_inside_classes_are_splits_only_if_both_are_there(tmp_path, inner):
+    for name in ("bed", "sofa"):
+        for folder in inner:
+            (tmp_path / name / folder).mkdir(parents=True, exist_ok=True)
+            (tmp_path / name / folder / "one.off").write_text(RECTANGLE)
+    samples = load_split(tmp_path, "test")
+    assert (samples.class_names, len(samples)) == (("bed", "sofa"), 2)

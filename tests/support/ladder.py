@@ -43,7 +43,9 @@ def ladder_tflite(class_names=tuple("abcd"), validation=None):
     scores = net.dense(net.reshape(features, (1, features.size)), len(class_names))
     path = net.operator("CONCATENATION", [route, *flags], net.tensor((1, 4), "bool"), axis=1)
     names = ("route", "head", "depth2", "depth3")
-    return net.tflite([scores, path], Metadata(class_names, names, 0.25, gate_roles=ROLES, validation=validation))
+    return net.tflite(
+        [scores, path], Metadata(class_names, names, 0.25, gate_roles=ROLES, validation=validation, sample_count=160)
+    )
 
 
 def ladder_images(count, seed=0):
