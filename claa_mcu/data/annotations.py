@@ -1,6 +1,7 @@
 """Pascal VOC's and COCO's annotation files, in one form."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,6 +27,10 @@ class Annotation:
     size: tuple[float, ...]
     objects: list[tuple[str, list[float]]]
 
+    def __post_init__(self) -> None:
+        if not all(math.isfinite(edge) for _, box in self.objects for edge in box):
+            raise ValueError(f"a box in {self.image} is not finite")
+
 
 def read_annotations(tree: Tree) -> Iterator[Annotation]:
     for path, read in tree.items():
@@ -35,8 +40,9 @@ def read_annotations(tree: Tree) -> Iterator[Annotation]:
             try:
                 yield from reader(path, read())
             except (ElementTree.ParseError, LookupError, TypeError, ValueError) as error:
+                cause = f"it lacks {error}" if isinstance(error, KeyError) else error
                 raise ClaaError(
-                    f"{path} is not a whole VOC or COCO annotation ({error}); repair or remove it"
+                    f"{path} is not a whole VOC or COCO annotation ({cause}); repair or remove it"
                 ) from error
 
 
@@ -61,7 +67,7 @@ def _text(element: ElementTree.Element, path: str) -> str:
 def _coco(path: PurePosixPath, content: bytes) -> Iterator[Annotation]:
     stored = json.loads(content)
     if isinstance(stored, dict) and {"images", "annotations", "categories"} <= stored.keys():
-        names = {category["id"]: str(category["name"]) for category in stored["categories"]}
+        names = {category["id"]: str(category["name"]).strip() for category in stored["categories"]}
         objects = defaultdict(list)
         for each in stored["annotations"]:
             if not each.get("iscrowd"):

@@ -109,6 +109,7 @@ def test_boxes_are_in_the_image_as_it_is_shown(tmp_path):
         ({"a.xml": _voc(10)}, "the image a of a.xml is missing"),
         ({"a.xml": _voc(10), "a.jpg": None, "a.png": None}, "could mean a.jpg or a.png"),
         ({"a.xml": _voc(10)[:60]}, "a.xml is not a whole"),
+        ({"a.xml": _voc("nan")}, "not finite"),
         ({"a.xml": _voc("")}, "no bndbox/xmin"),
         ({"a.json": _coco("a.jpg").replace('"id": 7', '"id": 8')}, "a.json is not a whole"),
         ({"train_test/a.xml": _voc(10), "train_test/a.jpg": None}, "all test images too"),
