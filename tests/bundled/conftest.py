@@ -17,3 +17,8 @@ def fashion_mnist():
 def cifar10(shared):
     sheets = runpy.run_path(shared / "data" / "unpack_cifar10.py")
     return Samples(sheets["images"]("test"), sheets["labels"]("test").ravel())
+
+
+@pytest.fixture(scope="session")
+def tiny_imagenet():
+    return load_split("tiny-imagenet", "test")

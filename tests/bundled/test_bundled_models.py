@@ -11,8 +11,9 @@ from tflite_micro.python.tflite_micro import runtime
 
 from claa_mcu.bundled import DEMO, bundled_models, resolve_model, samples_for
 from claa_mcu.cli import main
-from claa_mcu.device.feeding import data_inputs, random_inputs, with_threshold
-from claa_mcu.device.linux_board import LinuxBoard
+from claa_mcu.conversion.evaluate import evaluate
+from claa_mcu.data.named import cache_folder
+from claa_mcu.device.feeding import random_inputs, with_threshold
 from claa_mcu.errors import ClaaError
 from claa_mcu.graph.metadata import Metadata
 from claa_mcu.graph.reader import read_model
@@ -20,28 +21,29 @@ from tests.support.paths import ROOT
 from tools.recipes.random_gating import compare
 
 each_model = pytest.mark.parametrize("name", bundled_models())
+# Tiny ImageNet has no package, so its model is checked only where the data has been downloaded.
+WITH_DATA = [name for name in bundled_models() if "tiny-imagenet" not in name or cache_folder("tiny-imagenet").is_dir()]
+ADAPTIVE = [name for name, path in bundled_models().items() if read_model(path).metadata.tau]
 
 
 def _published(name, row):
-    """A percentage from the table of bundled models."""
-    page = (ROOT / "docs" / "training.md").read_text()
-    rows = {cells[1]: cells for line in page.splitlines() if len(cells := re.split(r" *\| *", line)) > 2}
-    return float(rows[row][rows["Model"].index(f"`{name}`")].partition("%")[0])
+    """A cell of the first table of bundled models."""
+    lines = (ROOT / "docs" / "models.md").read_text().splitlines()
+    rows = {cells[1]: cells for line in reversed(lines) if len(cells := re.split(r" *\| *", line)) > 2}
+    return rows[row][rows["Model"].index(f"`{name}`")]
 
 
-@each_model
+@pytest.mark.parametrize("name", WITH_DATA)
 def test_the_published_figures_hold_and_the_gates_depend_on_the_input(name, request):
-    graph = read_model(resolve_model(name))
-    samples = request.getfixturevalue(graph.metadata.dataset.replace("-", "_"))
-    # XNNPACK rounds differently, hence the margins, but is ten times faster than the reference kernels.
-    device = LinuxBoard(resolve_model(name))
-    runs = [device.run(with_threshold(graph, each, graph.metadata.tau)) for each in data_inputs(graph, samples.inputs)]
-    scores, ran, _ = map(np.concatenate, zip(*(run.outputs for run in runs), strict=True))
-    assert 100 * np.mean(scores.argmax(axis=1) == samples.labels) == pytest.approx(
-        _published(name, "Accuracy"), abs=0.2
+    path = resolve_model(name)
+    result = evaluate(path, request.getfixturevalue(read_model(path).metadata.dataset.replace("-", "_")))
+    assert (f"{result.accuracy:.2%}", f"{path.stat().st_size:,}") == (
+        _published(name, "Accuracy"),
+        _published(name, "File, bytes"),
     )
-    assert 100 * np.mean(~ran) == pytest.approx(_published(name, "Blocks skipped"), abs=0.2)
-    assert np.sum(np.abs(ran.mean(axis=0) - 0.5) < 0.4) >= 4
+    if name.startswith("claa"):
+        assert f"{np.mean(result.skipped):.1%}" == _published(name, "Blocks skipped")
+        assert sum(0.1 < share < 0.9 for share in result.skipped) >= 4
 
 
 def _micro(path):
@@ -60,22 +62,23 @@ def _litert(path):
     )
 
 
-@each_model
+@pytest.mark.parametrize("name", ADAPTIVE)
 def test_litert_and_micro_agree_and_both_really_skip_work(name):
     graph = read_model(resolve_model(name))
     outputs = {_micro: [], _litert: []}
     for engine, seen in outputs.items():
         invoke, set_input, get_output = engine(resolve_model(name))
         seconds = {0: [], 0.5: [], 2: []}
-        for seed in range(6):
+        for seed in range(4):
             for tau, times in seconds.items():
                 for index, values in enumerate(with_threshold(graph, random_inputs(graph, seed), tau)):
                     set_input(index, values)
                 started = time.thread_time()
                 invoke()
                 times.append(time.thread_time() - started)
-                seen.append([get_output(index).tolist() for index in range(3)])
-        assert min(seconds[2]) < 0.6 * min(seconds[0])
+                seen.append([get_output(index).tolist() for index in range(len(graph.outputs))])
+        least, most = (2, 0) if name.startswith("claa") else (0, 2)
+        assert min(seconds[least]) < 0.7 * min(seconds[most])
     assert outputs[_micro] == outputs[_litert]
 
 

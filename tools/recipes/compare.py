@@ -8,15 +8,13 @@ from claa_mcu.data import load_split
 from claa_mcu.errors import ClaaError
 from tools.recipes.scoring import print_row, score
 
-_TIMED_ON_HOST = 300
-
 
 @click.command(help=__doc__)
 @click.argument("data")
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True)
 def main(data: str, models: tuple[str, ...]) -> None:
     test = load_split(data, "test")
-    print_row("Model", "Accuracy", "Size, KB", "Skipped", "STM32, modelled ms", "Estimated mJ", "LiteRT here, ms")
+    print_row("Model", "Accuracy", "Size, KB", "Skipped", "STM32, modelled ms", "Estimated mJ")
     for path in map(resolve_model, models):
         try:
             figures = score(path, test)
@@ -26,9 +24,8 @@ def main(data: str, models: tuple[str, ...]) -> None:
             result = evaluate(path, test)
             accuracy, skipped = result.accuracy, sum(result.skipped) / (len(result.skipped) or 1)
             on_chip = str(error), ""
-        wall = score(path, test.take(slice(_TIMED_ON_HOST)), "rpi4b")["latency_ms_mean"]
         size = f"{path.stat().st_size / 1024:,.0f}"
-        print_row(path.stem, f"{accuracy:.2%}", size, f"{skipped:.1%}", *on_chip, f"{wall:.3f}")
+        print_row(path.stem, f"{accuracy:.2%}", size, f"{skipped:.1%}", *on_chip)
 
 
 if __name__ == "__main__":

@@ -4,16 +4,15 @@ import tempfile
 from pathlib import Path
 
 from claa_mcu import build, measure
-from claa_mcu.boards import DEFAULT_BOARD
 from claa_mcu.data import Samples
 from claa_mcu.report.wording import Summary
 
 
-def score(model: str | Path, samples: Samples, board: str = DEFAULT_BOARD, tau: float | None = None) -> Summary:
+def score(model: str | Path, samples: Samples, tau: float | None = None) -> Summary:
     with tempfile.TemporaryDirectory() as folder:
-        build(model, board, folder)
+        build(model, output=folder)
         summary = measure(folder, len(samples), samples, emulate=True, tau=tau, cross_check=3).summary()
-    if summary["mismatches"] and summary["source"] != "litert":
+    if summary["mismatches"]:
         raise SystemExit(f"the outputs of {model} differ from the reference")
     return summary
 
