@@ -155,7 +155,7 @@ def _choose_samples(
             "the model does not say which samples its training held out, and the others would flatter it; "
             "give --data that it has never seen, with `--split all`"
         )
-    # Folders are read class by class, so the first samples would not do.
+    # Arrays may be sorted by class, so the first samples would not do.
     return origin, found.take(np.random.default_rng(0).permutation(len(found))[:count]), warnings
 
 

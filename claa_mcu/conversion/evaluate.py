@@ -50,5 +50,4 @@ def evaluate(path: Path, samples: Samples) -> Evaluation:
     graph, outputs = read_model(path), host_outputs(path, samples.inputs)
     ran = outputs[PATH_OUTPUT] if len(outputs) > PATH_OUTPUT else np.empty((len(samples), 0))
     ran = ran[:, [role is not Role.ROUTE for role in graph.metadata.gate_roles]]
-    real = graph.outputs[0].scale * (outputs[0].astype(np.float32) - graph.outputs[0].zero_point)
-    return Evaluation.of(samples, real, ran, graph.metadata.anchors)
+    return Evaluation.of(samples, graph.outputs[0].dequantized(outputs[0]), ran, graph.metadata.anchors)

@@ -11,7 +11,7 @@ from claa_mcu.conversion.decisions import Q7_8, alpha_of, is_undecided, keep_bes
 from claa_mcu.conversion.operators import layer_operator, look_up
 from claa_mcu.conversion.ranges import UNIT_INTERVAL, Range
 from claa_mcu.conversion.scopes import Scope, scopes
-from claa_mcu.conversion.sequence import OperatorSequence, indices, plain, zeros
+from claa_mcu.conversion.sequence import OperatorSequence, indices, plain
 from claa_mcu.graph.ir import Graph, Operator, Tensor
 from claa_mcu.graph.metadata import Metadata, Role, threshold_to_q7_8
 from claa_mcu.nn.backend import keras
@@ -128,10 +128,10 @@ class _Lowering:
             self._layer(step, inner, run)
         trunk = self._tensors[block.trunk]
         if not block.skips_freely:
-            nothing = zeros(replace(self._tensors[gate], shape=alpha.shape))
+            nothing = replace(self._tensors[gate], shape=alpha.shape).zeros()
             self._layer(block.result.inputs[0], {**inner, gate: nothing}, skip)
             trunk = inner[block.result]
-        regions = run.region(*(inner[step] for step in leaving)), skip.region(trunk, *map(zeros, outputs[1:]))
+        regions = run.region(*(inner[step] for step in leaving)), skip.region(trunk, *map(Tensor.zeros, outputs[1:]))
         side.operators.append(Operator("IF", (flag,), outputs, regions=regions))
 
     def _gated_head(self, gate: Step, side: _Side) -> None:
@@ -139,7 +139,7 @@ class _Lowering:
         run, output = self._fill(_Side((*side.scope, (gate, 0)))).operators, self._tensors[gate]
         inner = self._inside(gate, alpha, [gate], run)
         self._layer(gate, inner, run)
-        regions = run.region(inner[gate]), OperatorSequence().region(zeros(output))
+        regions = run.region(inner[gate]), OperatorSequence().region(output.zeros())
         side.operators.append(Operator("IF", (flag,), (output,), regions=regions))
 
     def _choice(self, choice: Step, side: _Side) -> None:
@@ -159,8 +159,8 @@ class _Lowering:
         for branch, value in zip(branches, choice.inputs[1:], strict=True):
             results = [self._tensors[value]]
             if branch.flags:
-                flags = [each if each in branch.flags else zeros(each) for each in inner_flags]
+                flags = [each if each in branch.flags else each.zeros() for each in inner_flags]
                 results.append(branch.operators.joined(flags, outputs[1].name))
-            regions.append(branch.operators.region(*results, *map(zeros, outputs[len(results) :])))
+            regions.append(branch.operators.region(*results, *map(Tensor.zeros, outputs[len(results) :])))
         side.operators.append(Operator("IF", (flag,), tuple(outputs), regions=tuple(regions)))
         side.flags.extend(outputs[1:])

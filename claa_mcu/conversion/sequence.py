@@ -60,9 +60,5 @@ def indices(name: str, values: ArrayLike) -> Tensor:
     return Tensor(name, data.shape, data.dtype, data=data)
 
 
-def zeros(like: Tensor) -> Tensor:
-    return like.holding(np.full(like.shape, like.zero_point if like.quantization else 0))
-
-
 def reshape(source: Tensor, output: Tensor) -> Operator:
     return Operator("RESHAPE", (source, indices("shape", output.shape)), (output,))

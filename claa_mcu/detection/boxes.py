@@ -22,7 +22,7 @@ class Detection(NamedTuple):
 def detections(graph: Graph, output: Array, least_score: float = 0.01) -> list[Detection]:
     """The objects in a detector's int8 output 0, the surest first."""
     tensor = graph.outputs[0]
-    rows = tensor.scale * (output.reshape(tensor.shape[-2:]).astype(np.float32) - tensor.zero_point)
+    rows = tensor.dequantized(output.reshape(tensor.shape[-2:]))
     return from_rows(rows, default_boxes(graph.metadata.anchors), least_score)
 
 

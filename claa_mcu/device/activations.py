@@ -33,7 +33,7 @@ def activations(graph: Graph, samples: Iterable[Sequence[Array]]) -> list[Activa
 
 
 def _magnitudes(tensor: Tensor, stored: Array) -> Array:
-    real = tensor.scale * (stored.astype(np.float32) - tensor.zero_point) if tensor.quantization else stored
+    real = tensor.dequantized(stored) if tensor.quantization else stored
     return np.abs(real).mean(axis=-1).squeeze()
 
 
@@ -43,8 +43,8 @@ def _tapped(region: Region, layers: Container[Operator]) -> tuple[Region, list[T
     for operator in region.operators:
         if operator.kind == "IF":
             (then, then_taps), (otherwise, other_taps) = (_tapped(side, layers) for side in operator.regions)
-            then = replace(then, results=(*then.results, *then_taps, *map(_zeros, other_taps)))
-            otherwise = replace(otherwise, results=(*otherwise.results, *map(_zeros, then_taps), *other_taps))
+            then = replace(then, results=(*then.results, *then_taps, *map(Tensor.zeros, other_taps)))
+            otherwise = replace(otherwise, results=(*otherwise.results, *map(Tensor.zeros, then_taps), *other_taps))
             handed_out = [replace(tap) for tap in (*then_taps, *other_taps)]
             operators.append(replace(operator, outputs=(*operator.outputs, *handed_out), regions=(then, otherwise)))
             taps += handed_out
@@ -56,7 +56,3 @@ def _tapped(region: Region, layers: Container[Operator]) -> tuple[Region, list[T
             taps.append(replace(source))
             operators.append(Operator("RESHAPE", (source, shape), (taps[-1],)))
     return replace(region, operators=tuple(operators)), taps
-
-
-def _zeros(like: Tensor) -> Tensor:
-    return like.holding(np.full(like.shape, like.zero_point if like.quantization else 0))

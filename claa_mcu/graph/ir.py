@@ -75,6 +75,13 @@ class Tensor:
         """A constant like this tensor."""
         return replace(self, data=np.asarray(values).astype(self.dtype).reshape(self.shape))
 
+    def zeros(self) -> "Tensor":
+        """A constant like this tensor, of real zeros."""
+        return self.holding(np.full(self.shape, self.zero_point if self.quantization else 0))
+
+    def dequantized(self, stored: Array) -> Array:
+        return self.scale * (stored.astype(np.float32) - self.zero_point)
+
 
 # Stands for an optional input that is left out before one that is given.
 ABSENT = Tensor("absent", (0,), OPAQUE, data=np.empty(0, OPAQUE))
