@@ -6,7 +6,8 @@ from claa_mcu.bundled import resolve_model
 from claa_mcu.conversion.evaluate import evaluate
 from claa_mcu.data import load_split
 from claa_mcu.errors import ClaaError
-from tools.recipes.scoring import print_row, score
+from tools.benchmark.tables import row
+from tools.recipes.scoring import score
 
 
 @click.command(help=__doc__)
@@ -14,7 +15,7 @@ from tools.recipes.scoring import print_row, score
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True)
 def main(data: str, models: tuple[str, ...]) -> None:
     test = load_split(data, "test")
-    print_row("Model", "Accuracy", "Size, KB", "Skipped", "STM32, modelled ms", "Estimated mJ")
+    row("Model", "Accuracy", "Size, KB", "Skipped", "STM32, modelled ms", "Estimated mJ")
     for path in map(resolve_model, models):
         try:
             figures = score(path, test)
@@ -25,7 +26,7 @@ def main(data: str, models: tuple[str, ...]) -> None:
             accuracy, skipped = result.accuracy, sum(result.skipped) / (len(result.skipped) or 1)
             on_chip = str(error), ""
         size = f"{path.stat().st_size / 1024:,.0f}"
-        print_row(path.stem, f"{accuracy:.2%}", size, f"{skipped:.1%}", *on_chip)
+        row(path.stem, f"{accuracy:.2%}", size, f"{skipped:.1%}", *on_chip)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,3 @@ def score(model: str | Path, samples: Samples, tau: float | None = None) -> Summ
     if summary["mismatches"]:
         raise SystemExit(f"the outputs of {model} differ from the reference")
     return summary
-
-
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)

@@ -21,7 +21,8 @@ from claa_mcu.graph.writer import serialize
 from claa_mcu.nn import UwynShape, uwyn
 from claa_mcu.nn.saved import load_keras
 from claa_mcu.nn.steps import in_order, trace
-from tools.recipes.scoring import print_row, score
+from tools.benchmark.tables import row
+from tools.recipes.scoring import score
 
 
 def always(graph: Graph, *roles: Role) -> Graph:
@@ -66,12 +67,12 @@ def main(model: str, trained: Path, data: str) -> None:
         "Exported anew": (keeping(UwynShape.kept, trained, graph, training), tau),
         "Exported anew with every patch": (keeping(1, trained, graph, training), tau),
     }
-    print_row("Variant", "Accuracy", "Mean cycles, modelled")
+    row("Variant", "Accuracy", "Mean cycles, modelled")
     with tempfile.TemporaryDirectory() as folder:
         for name, (variant, threshold) in variants.items():
             (path := Path(folder, "variant.tflite")).write_bytes(serialize(variant))
             figures = score(path, test, tau=threshold)
-            print_row(name, f"{figures['accuracy']:.2%}", f"{figures['cycles_mean']:,.0f}")
+            row(name, f"{figures['accuracy']:.2%}", f"{figures['cycles_mean']:,.0f}")
 
 
 if __name__ == "__main__":

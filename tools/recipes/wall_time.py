@@ -10,7 +10,7 @@ from claa_mcu.bundled import resolve_model
 from claa_mcu.data import Samples, load_split
 from claa_mcu.device.feeding import streamed_inputs, with_threshold
 from claa_mcu.graph.reader import read_model
-from tools.recipes.scoring import print_row
+from tools.benchmark.tables import row
 
 _KERNELS = {
     "XNNPACK": OpResolverType.AUTO,
@@ -45,9 +45,9 @@ def mean_milliseconds(path: Path, samples: Samples, kernels: OpResolverType) -> 
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True)
 def main(data: str, models: tuple[str, ...]) -> None:
     samples = load_split(data, "test").take(slice(_SAMPLES))
-    print_row("Model", *(f"{name}, ms" for name in _KERNELS))
+    row("Model", *(f"{name}, ms" for name in _KERNELS))
     for path in map(resolve_model, models):
-        print_row(path.stem, *(f"{mean_milliseconds(path, samples, each):.3f}" for each in _KERNELS.values()))
+        row(path.stem, *(f"{mean_milliseconds(path, samples, each):.3f}" for each in _KERNELS.values()))
 
 
 if __name__ == "__main__":
